@@ -3,7 +3,7 @@
 import numpy as np
 
 from tddl_nb.base.checks import LARGEST_NORM, require_finite
-from tddl_nb.kernels.jit import Floats
+from tddl_nb.kernels.jit import Floats, read_only
 from tddl_nb.kernels.packs import TAGS
 from tddl_nb.kernels.vectors import sum_squares
 
@@ -12,7 +12,7 @@ def squared_norms(array: Floats, name: str, first_row: int = 0, *, columns: bool
     """Return the squared norms of a contiguous matrix's rows or ``columns``, or of one vector."""
     matrix = array if array.ndim == 2 else array[None]
     squares = np.zeros(matrix.shape[columns])
-    if not sum_squares(matrix, columns, squares, LARGEST_NORM**2):
+    if not sum_squares(read_only(matrix), columns, squares, LARGEST_NORM**2):
         tiny = (matrix.T if columns else matrix)[squares < LARGEST_NORM**-2]
         if tiny.any() or not squares.max() <= LARGEST_NORM**2:
             require_finite(array, name, first_row)

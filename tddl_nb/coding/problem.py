@@ -1,6 +1,5 @@
 """A dictionary and its penalties, prepared once for coding many signals."""
 
-import threading
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -11,17 +10,18 @@ from numpy.typing import ArrayLike
 from tddl_nb.base.checks import as_floats, as_numbers, flag, non_negative, one_of
 from tddl_nb.base.memory import require_memory
 from tddl_nb.base.threads import Workers, row_blocks
+from tddl_nb.coding.coders import Coder, GramCoder, RoundedCoder
 from tddl_nb.coding.norms import atom_norms, squared_norms
 from tddl_nb.coding.rescue import alternatives, first_exact
-from tddl_nb.coding.task import LARGEST_GRAM, fill_gram, make_task, new_gram
-from tddl_nb.coding.workspace import grown_active_set, grown_codes, new_active_set, new_codes
-from tddl_nb.kernels.active_set import ActiveSet, Method, Status, Task
-from tddl_nb.kernels.block import NEW, Codes, encode_with_feature_sign, encode_with_lars, scatter
-from tddl_nb.kernels.jit import Floats
-from tddl_nb.kernels.packs import padded_zeros
+from tddl_nb.coding.task import LARGEST_GRAM, make_task
+from tddl_nb.coding.workspace import new_codes
+from tddl_nb.kernels.active_set import Method
+from tddl_nb.kernels.block import Codes, scatter
+from tddl_nb.kernels.jit import Floats, read_only
 
 METHODS = ("auto", "feature_sign", "lars")
 ATOMS_A_SIGNAL = 50  # the whole Gram matrix pays once there is a signal for so many atoms
+ROUNDED_SIGNALS = 16  # the fewest that are worth rounding
 BLOCK_ENTRIES = 2**17  # correlations in a block, so that they stay in the cache
 SHARED_WORK = 2**21  # multiplications in a block's correlations that are worth a thread
 BLOCK_ROWS = (128, 1024)  # the fewest and the most signals in a block
@@ -70,43 +70,47 @@ class Problem:
             sum_to_one=sum_to_one,
             lazy=True,
         )
-        self.gram: Floats | None = None
         self.n_atoms, self.n_features = D.shape
         self.block_rows = min(max(BLOCK_ENTRIES // max(D.shape), BLOCK_ROWS[0]), BLOCK_ROWS[1])
-        self._spare: dict[int, Any] = {}  # each thread's active set and correlations
+        self._make_coders()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "gram": None, "_spare": {}}
+        return {name: part for name, part in vars(self).items() if not isinstance(part, Coder)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Take writable copies, since joblib and Dask may hand over read-only arrays."""
         task = state["task"]
         task = task._replace(dictionary=task.dictionary.copy(), norms=task.norms.copy())
         vars(self).update(state, task=task)
+        self._make_coders()
 
     def has_dictionary(self, D: Floats) -> bool:
         """Return whether the atoms are still those of ``D``."""
         return D.shape == self.task.dictionary.shape and bool((self.task.dictionary == D).all())
 
-    def refresh(self, workers: Workers) -> None:
+    def refresh(self) -> None:
         """Catch up after a learner has changed ``task.dictionary`` in place."""
-        task = self.task
-        task.norms[:] = atom_norms(task.dictionary)
-        for active, _ in self._spare.values():
-            np.divide(1.0, task.norms, out=active.weights[: self.n_atoms])
-        if self.gram is None:
-            self.prepare(workers)
-        else:
-            fill_gram(task, self.gram, workers)
+        self.task.norms[:] = atom_norms(self.task.dictionary)
+        self._lazy.ready = self._with_gram.ready = self._rounded.ready = False
 
     def prepare(self, workers: Workers) -> None:
-        """Compute the whole Gram matrix, unless it is there already or too large."""
-        if self.gram is None and self.n_atoms <= LARGEST_GRAM:
-            what = f"The Gram matrix of {self.n_atoms:,} atoms"
-            require_memory(8 * self.n_atoms**2, what, "Use fewer atoms.")
-            gram = new_gram(self.n_atoms)
-            fill_gram(self.task, gram, workers)
-            self.gram, self._spare = gram, {}
+        """Compute the Gram matrix, unless it is there already or too large."""
+        if self.n_atoms <= LARGEST_GRAM:
+            self._with_gram.prepare(workers)
+
+    def _make_coders(self) -> None:
+        kinds = (Coder, GramCoder, RoundedCoder)
+        self._lazy, self._with_gram, self._rounded = (kind(self.task) for kind in kinds)
+
+    def _coder_for(self, X: Any, init: Any = None) -> Coder:
+        """Return the quickest coder for so many signals of this size."""
+        if len(X) * ATOMS_A_SIGNAL < self.n_atoms or self.n_atoms > LARGEST_GRAM:
+            return self._with_gram if self._with_gram.ready else self._lazy
+        if init is None and len(X) >= ROUNDED_SIGNALS and RoundedCoder.suits(self.task):
+            first = np.ascontiguousarray(X[:ROUNDED_SIGNALS], dtype=np.float64)
+            if self._rounded.resolves(squared_norms(first, "X")):
+                return self._rounded
+        return self._with_gram
 
     def encode(
         self, X: ArrayLike, *, init: Any = None, sparse: bool = False, n_threads: int | None = None
@@ -153,15 +157,14 @@ class Problem:
 
         def work(rows: slice) -> Any:
             start = None if init is None else init[rows]
-            return use(rows, self.solve(X[rows], workers, init=start, first_row=rows.start))
+            return use(rows, self._solve(coder, X[rows], workers, init=start, first_row=rows.start))
 
-        workers = Workers(n_threads)
-        prepare = self.gram is None and len(X) * ATOMS_A_SIGNAL >= self.n_atoms
+        workers, coder = Workers(n_threads), self._coder_for(X, init)
+        prepare = not (coder.ready or coder is self._lazy)
         if len(X) == 1 and self.task.dictionary.size < SHARED_WORK and not prepare:
             return [work(slice(0, 1))]  # holding BLAS back would take longer than the work
         with workers:
-            if prepare:
-                self.prepare(workers)
+            coder.prepare(workers)
             return workers.map(work, row_blocks(len(X), self.block_rows))
 
     def solve_batch(
@@ -171,10 +174,15 @@ class Problem:
         shared = len(X) * self.task.dictionary.size >= 2 * SHARED_WORK
         n_blocks = 2 * -(-len(X) // (2 * self.block_rows)) if shared else 1
         blocks = row_blocks(len(X), -(-len(X) // n_blocks))
-        return workers.map(lambda at: (at, self.solve(X[at], workers, factors=factors)), blocks)
+        coder = self._coder_for(X)
+        coder.prepare(workers)
+        return workers.map(
+            lambda at: (at, self._solve(coder, X[at], workers, factors=factors)), blocks
+        )
 
-    def solve(
+    def _solve(
         self,
+        coder: Coder,
         X: Any,
         workers: Workers,
         *,
@@ -183,10 +191,10 @@ class Problem:
         factors: bool = False,
     ) -> Codes:
         """Return the certified codes of one block, and their Cholesky ``factors`` if asked."""
-        X = np.ascontiguousarray(X, dtype=np.float64)
+        X = np.array(X, np.float64, order="C", copy=None if X.flags.aligned else True)
         if init is not None:
             init = np.array(as_floats(init.toarray() if hasattr(init, "tocsr") else init, "init"))
-        codes = self._run_kernel(self.task, X, workers, init, first_row, factors)
+        codes = self._run(coder, X, workers, init, first_row, factors)
         if not np.count_nonzero(codes.doubtful):
             return codes
         dense = _dense(codes, self.n_atoms)
@@ -203,30 +211,22 @@ class Problem:
         starts = np.searchsorted(signal, np.arange(len(X) + 1))
         return codes._replace(starts=starts, atoms=atoms.copy(), values=dense[signal, atoms])
 
-    def _run_kernel(
-        self,
-        task: Task,
-        X: Floats,
-        workers: Workers,
-        init: Floats | None = None,
-        first: int = 0,
-        factors: bool = False,
+    def _run(
+        self, coder: Coder, X: Floats, workers: Workers, init: Any, first_row: int, factors: bool
     ) -> Codes:
-        energies = squared_norms(X, "X", first)
-        gram, spare = self.gram, self._spare
-        task = task._replace(lazy=gram is None)
-        active, C = spare.pop(threading.get_ident(), None) or (new_active_set(task, gram), X[:0])
-        if len(C) < len(X):
-            C = padded_zeros(len(X), self.n_atoms)
-        np.matmul(X, task.dictionary.T, out=C[: len(X), : self.n_atoms])
-        codes, active = run_coder(task, active, C[: len(X)], energies, init, factors, workers)
-        spare[threading.get_ident()] = active, C
-        return codes
+        X = read_only(X)
+        energies, codes, done = squared_norms(X, "X", first_row), new_codes(len(X), factors), 0
+        init = np.empty((len(X), 0)) if init is None else init
+        if isinstance(coder, RoundedCoder):
+            if coder.resolves(energies):
+                codes, done = coder.run(X, energies, init, codes, 0, workers)
+            coder = self._with_gram
+        return codes if done == len(X) else coder.run(X, energies, init, codes, done, workers)[0]
 
     def _afresh(self, x: Floats, workers: Workers) -> Floats:
         """Return feature-sign's code from a cold start."""
-        task = self.task._replace(method=int(Method.FEATURE_SIGN))
-        return _dense(self._run_kernel(task, x[None], workers), self.n_atoms)[0]
+        coder = Coder(self.task._replace(method=int(Method.FEATURE_SIGN)))
+        return _dense(self._run(coder, x[None], workers, None, 0, False), self.n_atoms)[0]
 
     def check_init(self, init: Any, n_signals: int) -> Any:
         if self.task.method != Method.FEATURE_SIGN:
@@ -252,29 +252,6 @@ class Problem:
         counts, atoms, values = map(np.concatenate, zip(nothing, *blocks, strict=True))
         starts = np.cumsum(counts, dtype=np.int32 if len(atoms) < 2**31 else np.int64)
         return csr_array((values, atoms, starts), shape=(len(starts) - 1, self.n_atoms))
-
-
-def run_coder(
-    task: Task,
-    active: ActiveSet,
-    C: Floats,
-    energies: Floats,
-    init: Floats | None,
-    keep_factors: bool,
-    workers: Workers,
-) -> tuple[Codes, ActiveSet]:
-    """Call the coding kernel until the block is done, giving it more room when it asks."""
-    encode = encode_with_lars if task.method == Method.LASSO else encode_with_feature_sign
-    init = np.empty((len(C), 0)) if init is None else init
-    codes = new_codes(len(C), keep_factors)
-    active.now["signal"], active.now["phase"] = 0, NEW
-    while (status := encode(task, active, C, energies, init, codes)) != Status.DONE:
-        workers.check()
-        if status == Status.ACTIVE_SET_FULL:
-            active = grown_active_set(task, active)
-        elif status == Status.OUTPUT_FULL:
-            codes = grown_codes(codes)
-    return codes, active
 
 
 def _dense(codes: Codes, n_atoms: int) -> Floats:

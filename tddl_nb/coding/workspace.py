@@ -12,6 +12,7 @@ from tddl_nb.kernels.shortlist import GRAM
 #: Active atoms that a new workspace has room for. Rows of the factor are an odd number of cache
 #: lines long, then and after growing, so that they do not compete for the same cache sets.
 FIRST_CAPACITY = 72
+NO_INTEGERS = np.zeros((0, 0), np.int32)
 
 
 def new_active_set(task: Task, gram: Floats | None, capacity: int = FIRST_CAPACITY) -> ActiveSet:
@@ -21,6 +22,8 @@ def new_active_set(task: Task, gram: Floats | None, capacity: int = FIRST_CAPACI
     memory = padded_zeros(6, n_atoms)
     np.divide(1.0, task.norms, out=memory[2, :n_atoms])
     small, lanes = np.zeros((5 + capacity, capacity)), padded_zeros(1 + GRAM + capacity, WIDTH)
+    length = task.dictionary.shape[1] if task.lazy or task.unit else 0
+    features = padded_zeros(2, length) if length else memory
     return ActiveSet(
         now=np.zeros(1, SCALARS)[0],
         atoms=np.zeros(capacity, np.intp),
@@ -30,7 +33,8 @@ def new_active_set(task: Task, gram: Floats | None, capacity: int = FIRST_CAPACI
         direction=small[3],
         forward=small[4],
         factor=small[5:],
-        gram=memory[5:] if gram is None else gram,
+        gram=memory[5:] if gram is None or task.unit else gram,
+        rounded_gram=gram if task.unit else NO_INTEGERS,
         correlations=memory[0],
         slopes=memory[1],
         leads=memory[4],
@@ -39,7 +43,9 @@ def new_active_set(task: Task, gram: Floats | None, capacity: int = FIRST_CAPACI
         best=lanes[0],
         shortlist=np.zeros(WIDTH, np.intp),
         listed=lanes[1:],
-        mixture=np.zeros(task.dictionary.shape[1] * task.lazy),
+        product=padded_zeros(1, n_atoms, np.float32)[0],
+        mixture=features[0, :length],
+        residual=features[1, :length],
     )
 
 
@@ -48,7 +54,7 @@ def grown_active_set(task: Task, old: ActiveSet) -> ActiveSet:
     capacity = min(3 * len(old.atoms), len(task.norms) + 1)
     way_out = "Raise lambda1, so that fewer atoms are active."
     require_memory(8 * capacity**2, f"A Cholesky factor of {capacity:,} atoms", way_out)
-    new = new_active_set(task, old.gram, capacity)
+    new = new_active_set(task, old.rounded_gram if task.unit else old.gram, capacity)
     for source, target in zip(old[1:], new[1:], strict=True):
         if target is not source:
             target[tuple(slice(length) for length in source.shape)] = source

@@ -16,6 +16,8 @@ from tddl_nb.kernels.vectors import dot, natural
 #: An atom enters if it breaks its optimality condition by more than this times ||d|| ||x||.
 #: That is a tenth of what an exact code is allowed; the rest is left for rounding.
 ENTRY_TOLERANCE = 1e-10
+#: The same for the rounded problem, whose code is only a start for polishing.
+ROUGH_TOLERANCE = 3e-6
 #: Two events this close, relative to the current lambda or coefficient, happen together.
 TIE_TOLERANCE = 1e-12
 
@@ -36,6 +38,7 @@ class Status(IntEnum):
     DOUBTFUL = 2  # finished, but the Gram matrix alone cannot certify the result
     ACTIVE_SET_FULL = 3  # call again with a larger active set
     OUTPUT_FULL = 4  # call again with more room for the results
+    TOO_ROUGH = 5  # go on without rounding
 
 
 class Task(NamedTuple):
@@ -50,6 +53,7 @@ class Task(NamedTuple):
     method: int
     lazy: bool  # whether to work from the dictionary itself, with no Gram matrix
     step_limit: int
+    unit: float = 0.0  # what 1 stands for in the rounded atoms; 0 if they are not rounded
 
 
 SCALARS = np.dtype(
@@ -60,9 +64,13 @@ SCALARS = np.dtype(
         ("n_steps", np.intp),
         ("signal", np.intp),  # which signal of the block is being coded
         ("phase", np.intp),
+        ("n_rounds", np.intp),  # of polishing
+        ("n_measured", np.intp),  # true correlations that polishing has computed in this block
         ("settled", np.intp),  # whether the active coefficients are optimal for their signs
         ("level", np.float64),  # the size of the correlation that the active atoms share
         ("scale", np.float64),  # ||x||
+        ("slack", np.float64),  # bounds the error of `correlations` while polishing
+        ("squared_error", np.float64),  # ||x - D a||^2 while polishing
         ("bar", np.float64),  # the violation that a shortlisted atom must still have
         ("pending", np.float64),  # a LARS step that `correlations` does not show yet
         ("length", np.float64),  # of the last feature-sign step; 1 is the whole way
@@ -85,6 +93,7 @@ class ActiveSet(NamedTuple):
     factor: Floats
     # One entry an atom of the dictionary, padded to whole packs:
     gram: Floats  # D D^T + lambda2 I; for a lazy task, one row to work in
+    rounded_gram: Any  # the same of the rounded atoms, in 32-bit integers; or else empty
     correlations: Floats  # with the residual
     slopes: Floats  # how fast the correlations fall along the LARS direction
     leads: Floats  # how early each atom would join the LARS path
@@ -94,8 +103,10 @@ class ActiveSet(NamedTuple):
     best: Floats  # the best scores of the last pass over the atoms
     shortlist: Indices
     listed: Floats  # the shortlist's columns of the arrays above
-    # One entry a feature, for a lazy task:
+    product: Any
+    # One entry a feature, for a lazy or rounded task:
     mixture: Floats
+    residual: Floats
 
 
 @kernel
@@ -104,6 +115,8 @@ def gram_entry(task: Task, active: ActiveSet, i: int, j: int) -> float:
     if task.lazy:
         D = task.dictionary
         return dot(D[i], D[j], D.shape[1]) + task.lambda2 * (i == j)
+    if task.unit:
+        return task.unit**2 * active.rounded_gram[natural(j), natural(i)]
     return active.gram[natural(i), natural(j)]
 
 
@@ -140,7 +153,7 @@ def clear(task: Task, active: ActiveSet, scale: float) -> None:
     now = active.now
     for i in range(now.k):
         active.weights[active.atoms[i]] = 1.0 / task.norms[active.atoms[i]]
-    now.k = now.n_solved = now.n_steps = 0
+    now.k = now.n_solved = now.n_steps = now.n_rounds = 0
     now.level, now.scale, now.lift = task.lambda1, scale, 0.0
 
 

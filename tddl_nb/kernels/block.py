@@ -8,10 +8,12 @@ from numpy.typing import NDArray
 
 from tddl_nb.kernels.active_set import ActiveSet, Status, Task, clear
 from tddl_nb.kernels.feature_sign import feature_sign_step, start_feature_sign, take_over
-from tddl_nb.kernels.jit import Floats, Indices, kernel
+from tddl_nb.kernels.jit import Floats, Indices, kernel, kernel_part
 from tddl_nb.kernels.lars import lars_step, start_lars
+from tddl_nb.kernels.polish import polish
 
-NEW, FOLLOWING_PATH, SEARCHING, CERTIFIED, UNCERTIFIED = range(5)  # the phases of one signal
+#: The phases of one signal. The first signal of a block has one more.
+FIRST, NEW, FOLLOWING_PATH, SEARCHING, POLISHING, CERTIFIED, UNCERTIFIED = range(7)
 WORK_BETWEEN_PAUSES = 2e8  # multiplications; a fraction of a second, so that Ctrl-C is heard
 
 
@@ -32,7 +34,8 @@ def encode_with_feature_sign(
     task: Task, active: ActiveSet, C: Floats, energies: Floats, init: Floats, out: Codes
 ) -> int:
     """Code the signals with correlations ``C`` and squared norms ``energies``."""
-    now, work = active.now, 0
+    task, now, work = unrounded(task), active.now, 0
+    begin(task, active)
     while now.signal < len(C) and work < WORK_BETWEEN_PAUSES:
         c = C[now.signal]
         if now.phase == NEW:
@@ -51,7 +54,8 @@ def encode_with_lars(
     task: Task, active: ActiveSet, C: Floats, energies: Floats, init: Floats, out: Codes
 ) -> int:
     """Follow each signal's path down to ``lambda1``; feature-sign's test then certifies it."""
-    now, work = active.now, 0
+    task, now, work = unrounded(task), active.now, 0
+    begin(task, active)
     while now.signal < len(C) and work < WORK_BETWEEN_PAUSES:
         c = C[now.signal]
         if now.phase == NEW:
@@ -73,6 +77,50 @@ def encode_with_lars(
 
 
 @kernel
+def encode_rounded(
+    task: Task, active: ActiveSet, C: Floats, energies: Floats, X: Floats, out: Codes
+) -> int:
+    """Search for each code of the rounded problem, and polish it with the true signal."""
+    now, work = active.now, 0
+    begin(task, active)
+    while now.signal < len(C) and work < WORK_BETWEEN_PAUSES:
+        c = C[now.signal]
+        if now.phase == NEW:
+            clear(task, active, math.sqrt(energies[now.signal]))
+            now.phase, now.settled, now.bar = SEARCHING, True, math.inf
+        while now.phase < CERTIFIED and work < WORK_BETWEEN_PAUSES:
+            if now.phase == POLISHING and now.settled:
+                status = polish(task, active, X[now.signal])
+            else:
+                status = feature_sign_step(task, active, c)
+            now.n_steps, work = now.n_steps + 1, work + step_cost(task, active)
+            if status == Status.ACTIVE_SET_FULL:
+                return status.value
+            if status == Status.DONE:
+                now.phase = POLISHING if now.phase == SEARCHING else CERTIFIED
+            elif status != Status.RUNNING or now.n_steps > task.step_limit:
+                return Status.TOO_ROUGH.value
+        if now.phase == CERTIFIED and not write_code(active, now.squared_error, out):
+            return Status.OUTPUT_FULL.value
+    return (Status.DONE if now.signal == len(C) else Status.RUNNING).value
+
+
+@kernel
+def unrounded(task: Task) -> Task:
+    """Return a task that is not rounded in a form that tells the compiler so."""
+    return Task(*task[:-1], 0.0)
+
+
+@kernel
+def begin(task: Task, active: ActiveSet) -> None:
+    """Start afresh on a new block, before which the atoms may have changed."""
+    if active.now.phase == FIRST:
+        for j in range(len(task.norms)):
+            active.weights[j] = 1.0 / task.norms[j]
+        active.now.phase, active.now.k, active.now.n_measured = NEW, 0, 0
+
+
+@kernel_part
 def search(
     task: Task, active: ActiveSet, c: Floats, energy: float, out: Codes, work: int
 ) -> tuple[Status, int]:
@@ -86,9 +134,11 @@ def search(
         if status != Status.RUNNING or now.n_steps > task.step_limit:
             now.phase = CERTIFIED if status == Status.DONE else UNCERTIFIED
     if now.phase >= CERTIFIED:
-        if not write_code(task, active, c, energy, out):
+        for i in range(now.k):
+            atom, value = active.atoms[i], active.values[i]
+            energy -= value * (c[atom] + active.correlations[atom] + task.lambda2 * value)
+        if not write_code(active, energy, out):
             return Status.OUTPUT_FULL, work
-        now.signal, now.phase = now.signal + 1, NEW
     return Status.RUNNING, work
 
 
@@ -100,8 +150,8 @@ def step_cost(task: Task, active: ActiveSet) -> int:
 
 
 @kernel
-def write_code(task: Task, active: ActiveSet, c: Floats, energy: float, out: Codes) -> bool:
-    """Append the finished code to ``out``; return whether there was room."""
+def write_code(active: ActiveSet, squared_error: float, out: Codes) -> bool:
+    """Append the finished code to ``out`` and turn to the next; return whether there was room."""
     n, k = active.now.signal, active.now.k
     start = out.starts[n]
     if start + k > len(out.atoms):
@@ -116,11 +166,10 @@ def write_code(task: Task, active: ActiveSet, c: Floats, energy: float, out: Cod
             at += i + 1
         out.factor_starts[n + 1] = at
     for i in range(k):
-        atom, value = active.atoms[i], active.values[i]
-        out.atoms[start + i], out.values[start + i] = atom, value
-        energy -= value * (c[atom] + active.correlations[atom] + task.lambda2 * value)
-    out.starts[n + 1], out.squared_errors[n] = start + k, max(energy, 0.0)
+        out.atoms[start + i], out.values[start + i] = active.atoms[i], active.values[i]
+    out.starts[n + 1], out.squared_errors[n] = start + k, max(squared_error, 0.0)
     out.doubtful[n] = active.now.phase == UNCERTIFIED
+    active.now.signal, active.now.phase = n + 1, NEW
     return True
 
 

@@ -7,6 +7,7 @@ import math
 
 from tddl_nb.kernels.active_set import (
     ENTRY_TOLERANCE,
+    ROUGH_TOLERANCE,
     ActiveSet,
     Status,
     Task,
@@ -15,7 +16,7 @@ from tddl_nb.kernels.active_set import (
     move,
 )
 from tddl_nb.kernels.cholesky import back_solve, forward_solve
-from tddl_nb.kernels.jit import Floats, kernel
+from tddl_nb.kernels.jit import Floats, kernel, kernel_part
 from tddl_nb.kernels.scan import ROUNDING, TRUSTED_GROWTH, gap, scan_active, scan_inactive
 from tddl_nb.kernels.shortlist import make_shortlist, next_on_shortlist
 from tddl_nb.kernels.vectors import add_multiple, dot
@@ -26,7 +27,7 @@ INDEPENDENCE = 1e-6
 LEAST_SCALE = 1e-4
 
 
-@kernel
+@kernel_part
 def feature_sign_step(task: Task, active: ActiveSet, c: Floats) -> Status:
     """Take one step: guess the signs, solve for that guess, and search the line towards it."""
     now = active.now
@@ -50,7 +51,7 @@ def feature_sign_step(task: Task, active: ActiveSet, c: Floats) -> Status:
     return Status.RUNNING
 
 
-@kernel
+@kernel_part
 def guess_signs(task: Task, active: ActiveSet, c: Floats) -> Status:
     """Activate an atom that breaks its optimality condition, or find that none does."""
     now = active.now
@@ -60,7 +61,8 @@ def guess_signs(task: Task, active: ActiveSet, c: Floats) -> Status:
     if atom < 0:
         outside, atom = scan_inactive(task, active, c)
         inside, mass = scan_active(task, active)
-        tolerance = max(ENTRY_TOLERANCE * now.scale, ROUNDING * mass)
+        share = ROUGH_TOLERANCE if task.unit else ENTRY_TOLERANCE
+        tolerance = max(share * now.scale, ROUNDING * mass)
         optimal = max(outside, inside) <= tolerance
         if optimal and not drop_negligible(task, active):
             return Status.DONE if mass <= TRUSTED_GROWTH * now.scale else Status.DOUBTFUL
@@ -158,7 +160,7 @@ def take_over(task: Task, active: ActiveSet) -> None:
     active.now.settled, active.now.bar, active.now.level = True, math.inf, task.lambda1
 
 
-@kernel
+@kernel_part
 def start_feature_sign(task: Task, active: ActiveSet, c: Floats, init: Floats) -> Status:
     """Start an empty set from the feasible part of ``init``, which may have length zero."""
     now, D, nearest, total = active.now, task.dictionary, 0, 0.0

@@ -8,12 +8,15 @@ from typing import Any
 from tddl_nb.kernels.active_set import ActiveSet, Task
 from tddl_nb.kernels.jit import Floats, kernel
 from tddl_nb.kernels.packs import full, load
-from tddl_nb.kernels.vectors import add_multiple, multiply, natural
+from tddl_nb.kernels.rows import mix_rows
+from tddl_nb.kernels.vectors import multiply, natural
 
 
 @kernel
 def gram_times(task: Task, active: ActiveSet, a: Floats, start: int) -> Any:
     """Return one pack of the product. A lazy task must call ``multiply_lazily`` first."""
+    if task.unit:
+        return task.unit**2 * load(active.product, start)
     if task.lazy and active.now.k > 0:
         return load(active.gram[0], start)
     total = full(0.0)
@@ -26,17 +29,7 @@ def gram_times(task: Task, active: ActiveSet, a: Floats, start: int) -> Any:
 def multiply_lazily(task: Task, active: ActiveSet, a: Floats) -> None:
     """Compute the whole product in one pass over the dictionary, and keep it in ``gram[0]``."""
     if active.now.k > 0:
-        mix(task, active, a)
+        mix_rows(task.dictionary, active.atoms, a, active.now.k, active.mixture)
         multiply(task.dictionary, active.mixture, active.gram[0])
         for i in range(active.now.k):
             active.gram[0, active.atoms[i]] += task.lambda2 * a[i]
-
-
-@kernel
-def mix(task: Task, active: ActiveSet, a: Floats) -> None:
-    """Write the sum of the active atoms, each times its coefficient, into ``mixture``."""
-    mixture = active.mixture
-    for t in range(len(mixture)):
-        mixture[t] = 0.0
-    for i in range(active.now.k):
-        add_multiple(mixture, a[i], task.dictionary[active.atoms[i]], len(mixture))

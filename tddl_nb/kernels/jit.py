@@ -9,6 +9,8 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core.registry import CPUDispatcher
+from numba.core.types import unliteral
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -19,16 +21,38 @@ _SETTINGS = f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode()  # type: 
 _DIGEST = hashlib.sha256(_SOURCES + _SETTINGS).hexdigest()[:12]
 
 
-def _compile(function: Callable[..., Any], fastmath: set[str]) -> Any:
-    dispatcher = numba.njit(  # type: ignore[call-overload]
+class _Callee(CPUDispatcher):
+    """What other kernels call. It is not compiled once more for a constant argument."""
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        return super().get_call_template([unliteral(kind) for kind in args], kws)
+
+
+class _Kernel(CPUDispatcher):
+    twin: Any
+
+    @property
+    def _numba_type_(self) -> Any:
+        return numba.typeof(self.twin)
+
+
+def _compile(function: Callable[..., Any], fastmath: set[str], inline: str = "never") -> Any:
+    njit = partial(
+        numba.njit,
         function,
         nogil=True,  # threads come from a Python pool, which survives a fork; prange does not
         error_model="numpy",
         fastmath=fastmath,
         forceinline=True,
+        inline=inline,
         no_cfunc_wrapper=True,
         _nrt=False,  # no allocation, and so no atomic reference count on every slice
     )
+    # Unpacking Python's arguments takes longer to compile than most kernels do. So other kernels
+    # call a twin that has no such wrapper.
+    dispatcher = njit()
+    dispatcher.__class__, dispatcher.twin = _Kernel, njit(no_cpython_wrapper=True)
+    dispatcher.twin.__class__ = _Callee
     # Numba names a cache file after the function, and notices edits to that function's own file
     # only. With a digest of all kernels in the name, an edited callee is noticed too.
     name = function.__qualname__
@@ -39,8 +63,18 @@ def _compile(function: Callable[..., Any], fastmath: set[str]) -> Any:
     return dispatcher
 
 
+def read_only(array: Floats) -> Floats:
+    """Return a view that Numba takes for the same type, whether ``array`` is writable or not."""
+    view = array.view()
+    view.setflags(write=False)
+    return view
+
+
 #: ``numba.njit`` with this package's options. Multiplications and additions may be fused.
 kernel = partial(_compile, fastmath={"contract"})
+
+#: The same for a large part of one other kernel. It is compiled only there, which saves seconds.
+kernel_part = partial(kernel, inline="always")
 
 #: The same, but sums may also be reordered, which lets the compiler vectorise them.
 reordered_kernel = partial(_compile, fastmath={"contract", "reassoc", "nsz"})

@@ -17,7 +17,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from tddl_nb.kernels.jit import Floats, kernel
+from tddl_nb.kernels.jit import kernel
 
 WIDTH = 32
 CACHE_LINE = 64  # bytes
@@ -33,29 +33,35 @@ def padded(length: int) -> int:
     return -(-length // WIDTH) * WIDTH
 
 
-def padded_zeros(n_rows: int, length: int) -> Floats:
-    """Return zeros of shape ``(n_rows, padded(length))`` that start on a cache line."""
-    width = padded(length)
-    memory = np.zeros(n_rows * width + CACHE_LINE // 8)
+def aligned_zeros(n_rows: int, length: int, dtype: Any = np.float64) -> Any:
+    """Return zeros of shape ``(n_rows, length)`` that start on a cache line."""
+    memory = np.zeros(n_rows * length + CACHE_LINE, dtype)
     address = ctypes.addressof(ctypes.c_char.from_buffer(memory.data))  # quicker than .ctypes
-    return np.ndarray((n_rows, width), np.float64, memory, -address % CACHE_LINE)
+    return np.ndarray((n_rows, length), dtype, memory, -address % CACHE_LINE)
 
 
-class _PackType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="Pack")
+def padded_zeros(n_rows: int, length: int, dtype: Any = np.float64) -> Any:
+    """Return aligned zeros whose rows are padded to whole packs."""
+    return aligned_zeros(n_rows, padded(length), dtype)
 
 
-_PACK = _PackType()
+class _VectorType(types.Type):
+    def __init__(self, name: str, vector: Any) -> None:
+        super().__init__(name=name)
+        self.vector = vector
 
 
-@register_model(_PackType)
-class _PackModel(models.PrimitiveModel):
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+        super().__init__(manager, numba_type, numba_type.vector)
 
 
-def _copies(builder: Any, number: Any, vector_type: Any) -> Any:
+vector_type = _VectorType
+PACK = _VectorType("Pack", _VECTOR)
+
+
+def copies(builder: Any, number: Any, vector_type: Any) -> Any:
     first = builder.insert_element(vector_type(None), number, _INT(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_INT, WIDTH)(None))
 
@@ -64,8 +70,8 @@ def _as_vectors(context: Any, builder: Any, signature: Any, values: Any) -> list
     """Turn each argument that is a number into a pack of copies of it."""
     vectors = []
     for value, kind in zip(values, signature.args, strict=True):
-        if kind != _PACK:
-            value = _copies(builder, context.cast(builder, value, kind, types.float64), _VECTOR)
+        if kind != PACK:
+            value = copies(builder, context.cast(builder, value, kind, types.float64), _VECTOR)
         vectors.append(value)
     return vectors
 
@@ -74,20 +80,22 @@ def _lane_by_lane(emit: Callable[..., Any]) -> Callable[..., Any]:
     return lambda context, builder, *call: emit(builder, *_as_vectors(context, builder, *call))
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    array, start = context.make_array(signature.args[0])(context, builder, values[0]), values[1]
+def address(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> Any:
+    """Return a pointer to the vector ``array[start : start + WIDTH]``."""
+    vector = ir.VectorType(context.get_value_type(kind.dtype), WIDTH)
+    array = context.make_array(kind)(context, builder, array)
     if context.enable_boundscheck:
         for index in (start, builder.add(start, start.type(WIDTH - 1))):
             cgutils.do_boundscheck(context, builder, index, array.nitems)
-    return builder.bitcast(builder.gep(array.data, [start]), _VECTOR.as_pointer())
+    return builder.bitcast(builder.gep(array.data, [start]), vector.as_pointer())
 
 
 def _define_arithmetic(operation: Any, instruction: str) -> None:
     def emit(builder: Any, left: Any, right: Any) -> Any:
         return getattr(builder, instruction)(left, right, flags=["contract"])
 
-    type_callable(operation)(lambda _: lambda a, b: _PACK if _PACK in (a, b) else None)
-    for operands in ((_PACK, _PACK), (_PACK, types.Number), (types.Number, _PACK)):
+    type_callable(operation)(lambda _: lambda a, b: PACK if PACK in (a, b) else None)
+    for operands in ((PACK, PACK), (PACK, types.Number), (types.Number, PACK)):
         lower_builtin(operation, *operands)(_lane_by_lane(emit))
 
 
@@ -101,66 +109,100 @@ def _larger(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
-def _primitive(definition: Callable[..., Any]) -> Any:
+def primitive(definition: Callable[..., Any]) -> Any:
     return intrinsic(definition)
 
 
-@_primitive
+@primitive
 def full(_: Any, value: Any) -> Any:
     """Return a pack of copies of ``value``."""
-    return _PACK(value), _lane_by_lane(lambda builder, pack: pack)
+    return PACK(value), _lane_by_lane(lambda builder, pack: pack)
 
 
-@_primitive
+@primitive
 def load(_: Any, array: Any, start: Any) -> Any:
-    """Return ``array[start : start + WIDTH]``."""
+    """Return ``array[start : start + WIDTH]``, of an array of floats or 32-bit integers."""
 
-    def emit(context: Any, builder: Any, *call: Any) -> Any:
-        return builder.load(_address(context, builder, *call), align=8)
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = builder.load(address(context, builder, array, *values), align=4)
+        if array.dtype == types.float32:
+            return builder.fpext(vector, _VECTOR)
+        return vector if vector.type == _VECTOR else builder.sitofp(vector, _VECTOR)
 
-    return _PACK(array, types.intp), emit
+    return PACK(array, types.intp), emit
 
 
-@_primitive
+@primitive
+def gather(_: Any, array: Any, indices: Any) -> Any:
+    """Return ``array[indices[:WIDTH]]``."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        source, places = (
+            context.make_array(kind)(context, builder, value)
+            for kind, value in zip(signature.args, values)
+        )
+        vector = ir.VectorType(context.get_value_type(array.dtype), WIDTH)(None)
+        for lane in range(WIDTH):
+            index = builder.load(builder.gep(places.data, [_INT(lane)]))
+            vector = builder.insert_element(
+                vector, builder.load(builder.gep(source.data, [index])), _INT(lane)
+            )
+        return vector if vector.type == _VECTOR else builder.sitofp(vector, _VECTOR)
+
+    return PACK(array, indices), emit
+
+
+@primitive
 def store(_: Any, array: Any, start: Any, pack: Any) -> Any:
     """Set ``array[start : start + WIDTH] = pack``."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, signature, values), align=8)
+        place = address(context, builder, array, *values[:2])
+        kind = place.type.pointee
+        builder.store(values[2] if kind == _VECTOR else builder.fptosi(values[2], kind), place, 4)
 
     return types.none(array, types.intp, pack), emit
 
 
-@_primitive
+@primitive
 def maximum(_: Any, a: Any, b: Any) -> Any:
     """Return ``np.where(a > b, a, b)``."""
-    return _PACK(a, b), _lane_by_lane(_larger)
+    return PACK(a, b), _lane_by_lane(_larger)
 
 
-@_primitive
+@primitive
 def where_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """Return ``np.where(a > b, then, otherwise)``."""
 
     def emit(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
 
-    return _PACK(a, b, then, otherwise), _lane_by_lane(emit)
+    return PACK(a, b, then, otherwise), _lane_by_lane(emit)
 
 
-@_primitive
-def largest(_: Any, pack: Any) -> Any:
-    """Return ``pack.max()``."""
-
+def _reduction(combine: Callable[..., Any]) -> Callable[..., Any]:
     def emit(builder: Any, vector: Any) -> Any:
         while half := vector.type.count // 2:
             lanes = (ir.VectorType(_INT, half)([*range(at, at + half)]) for at in (0, half))
-            vector = _larger(builder, *(builder.shuffle_vector(vector, vector, i) for i in lanes))
+            vector = combine(builder, *(builder.shuffle_vector(vector, vector, i) for i in lanes))
         return builder.extract_element(vector, _INT(0))
 
-    return types.float64(pack), _lane_by_lane(emit)
+    return _lane_by_lane(emit)
 
 
-@_primitive
+@primitive
+def largest(_: Any, pack: Any) -> Any:
+    """Return ``pack.max()``."""
+    return types.float64(pack), _reduction(_larger)
+
+
+@primitive
+def total(_: Any, pack: Any) -> Any:
+    """Return ``pack.sum()``."""
+    return types.float64(pack), _reduction(ir.IRBuilder.fadd)
+
+
+@primitive
 def find(_: Any, pack: Any, value: Any) -> Any:
     """Return the first lane that equals ``value``, or 0."""
 
@@ -172,17 +214,17 @@ def find(_: Any, pack: Any, value: Any) -> Any:
     return types.intp(pack, types.float64), _lane_by_lane(emit)
 
 
-@_primitive
+@primitive
 def tagged(_: Any, pack: Any, start: Any) -> Any:
     """Write ``start + lane`` over each number's last digits, so a maximum knows its own index."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        starts = _copies(builder, values[1], _BITS)
+        starts = copies(builder, values[1], _BITS)
         kept = builder.and_(builder.bitcast(values[0], _BITS), _BITS([-TAGS] * WIDTH))
         bits = builder.or_(builder.or_(kept, starts), _BITS([*range(WIDTH)]))
         return builder.bitcast(bits, _VECTOR)
 
-    return _PACK(pack, types.int64), emit
+    return PACK(pack, types.int64), emit
 
 
 @kernel

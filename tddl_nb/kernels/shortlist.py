@@ -8,9 +8,9 @@ import math
 from typing import Any
 
 from tddl_nb.kernels.active_set import ActiveSet, Task
-from tddl_nb.kernels.gram import mix
 from tddl_nb.kernels.jit import Floats, kernel
-from tddl_nb.kernels.packs import WIDTH, largest, load, maximum, store, tagged, untagged
+from tddl_nb.kernels.packs import WIDTH, gather, largest, load, maximum, store, tagged, untagged
+from tddl_nb.kernels.rows import mix_rows
 from tddl_nb.kernels.vectors import dot, natural
 
 #: A shortlisted atom enters without a new scan if it has this share of the scan's worst violation.
@@ -55,7 +55,7 @@ def listed_correlations(task: Task, active: ActiveSet) -> Any:
     """Return the pack of the shortlist's correlations with the residual."""
     now, listed = active.now, active.listed
     if task.lazy:
-        mix(task, active, active.values)
+        mix_rows(task.dictionary, active.atoms, active.values, now.k, active.mixture)
         for lane in range(WIDTH):
             if listed[WEIGHTS, lane] > 0.0:
                 atom = task.dictionary[active.shortlist[lane]]
@@ -63,9 +63,11 @@ def listed_correlations(task: Task, active: ActiveSet) -> Any:
         return load(listed[R], 0)
 
     for i in range(natural(now.n_listed), now.k):
-        row, copy = active.gram[active.atoms[i]], listed[GRAM + i]
-        for lane in range(WIDTH):
-            copy[lane] = row[natural(active.shortlist[lane])]
+        if task.unit:
+            columns = task.unit**2 * gather(active.rounded_gram[active.atoms[i]], active.shortlist)
+        else:
+            columns = gather(active.gram[active.atoms[i]], active.shortlist)
+        store(listed[GRAM + i], 0, columns)
     now.n_listed, r = now.k, load(listed[C], 0)
     for i in range(now.k):
         r = r - active.values[i] * load(listed[GRAM + i], 0)

@@ -1,5 +1,7 @@
 """The vector operations that the other kernels are made of."""
 
+from typing import Any
+
 from tddl_nb.kernels.jit import Floats, kernel, reordered_kernel
 
 
@@ -37,6 +39,14 @@ def multiply(A: Floats, x: Floats, out: Floats) -> None:
         out[i], out[i + 1], out[i + 2], out[i + 3] = px, qx, rx, sx
     for i in range(whole, len(A)):
         out[i] = dot(A[i], x, len(x))
+
+
+@kernel
+def mirror_rows(A: Any, start: int, stop: int) -> None:
+    """Do ``A[:start, start:stop] = A[start:stop, :start].T``."""
+    for j in range(start):
+        for i in range(natural(start), stop):
+            A[j, i] = A[i, j]
 
 
 @kernel

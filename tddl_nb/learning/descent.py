@@ -78,7 +78,7 @@ class Descent:
         with Workers(self.n_threads) as workers, np.errstate(all="ignore"):
             gradient = Gradient(problem, len(b), self.mu, workers)
             for step in steps:
-                problem.refresh(workers)
+                problem.refresh()
                 total += gradient.add(W, b, self.X, *self.draw(rng)) + self.nu / 2 * np.vdot(W, W)
 
                 decay = min(1.0, self.t0 / (step + 1))

@@ -199,7 +199,6 @@ class DictionaryLearner(ReconstructingMixin, Learner):
     ) -> None:
         """Take a step for each of ``batches``. The batch method uses all rows every time."""
         problem = Problem(self.components_, **self._coding_options())
-        problem.prepare(workers)
         statistics = Statistics(**copy.deepcopy(self.statistics_))
         objectives = self.history_["objective"].tolist()
 

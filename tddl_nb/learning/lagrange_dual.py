@@ -35,7 +35,7 @@ def batch_step(problem: Problem, X: Any, rng: np.random.Generator, workers: Work
     if not used.all():
         worst = np.sort(np.argsort(-errors)[: 4 * len(D)])
         D[~used] = draw_atoms(take(X, worst), int((~used).sum()), False, rng)
-    problem.refresh(workers)
+    problem.refresh()
     return objective
 
 

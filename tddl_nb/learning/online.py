@@ -56,7 +56,7 @@ def online_step(
         errors = np.concatenate([codes.squared_errors for _, codes in blocks])
         D[unused] = draw_atoms(X, len(unused), positive_dict, rng, errors)
         A[unused] = A[:, unused] = B[unused] = statistics.idle[unused] = 0
-    problem.refresh(workers)
+    problem.refresh()
     return sum(total_objective(problem, codes) for _, codes in blocks) / len(X)
 
 

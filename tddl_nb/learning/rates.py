@@ -109,7 +109,6 @@ def _first_guess(descent: Descent, model: Model, rng: np.random.Generator) -> tu
     objective = slope = 0.0
     problem, samples = Problem(model.D, **descent.coding), descent.samples
     with Workers(descent.n_threads) as workers:
-        problem.prepare(workers)
         for _ in range(PROBES):
             gradient = Gradient(problem, samples.n_scores, descent.mu, workers)
             objective += gradient.add(model.W, model.b, descent.X, *descent.draw(rng))

@@ -13,8 +13,13 @@ both_signs = pytest.mark.parametrize("positive", [False, True])
 both_methods = pytest.mark.parametrize("method", ["feature_sign", "lars"])
 
 
-@pytest.fixture(autouse=True, params=["gram", "no_gram"])
-def with_and_without_a_gram_matrix(request, monkeypatch):
+@pytest.fixture(autouse=True, params=["gram", "no_gram", "rounded"])
+def every_route(request, monkeypatch):
+    if request.param == "rounded":  # wherever the penalty allows, however small the problem
+        for name in ("ATOMS", "FEATURES", "ENTRIES"):
+            monkeypatch.setattr(f"tddl_nb.coding.coders.ROUNDED_{name}", 1)
+        monkeypatch.setattr("tddl_nb.coding.problem.ROUNDED_SIGNALS", 1)
+        monkeypatch.setattr("tddl_nb.coding.problem.ATOMS_A_SIGNAL", 1000)
     if request.param == "no_gram":
         monkeypatch.setattr("tddl_nb.coding.problem.LARGEST_GRAM", 0)
         monkeypatch.setattr("tddl_nb.coding.follow.LARGEST_GRAM", 0)

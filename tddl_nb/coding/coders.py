@@ -1,0 +1,160 @@
+"""Three routes to the same codes: with no Gram matrix, with the exact one, or with a rounded one."""
+
+import math
+import threading
+from typing import Any
+
+import numpy as np
+from llvmlite.binding import get_host_cpu_features
+
+from tddl_nb.base.threads import Workers
+from tddl_nb.coding.task import fill_gram, fill_symmetric, new_gram
+from tddl_nb.coding.workspace import grown_active_set, grown_codes, new_active_set
+from tddl_nb.kernels.active_set import Method, Status, Task
+from tddl_nb.kernels.block import (
+    FIRST,
+    Codes,
+    encode_rounded,
+    encode_with_feature_sign,
+    encode_with_lars,
+)
+from tddl_nb.kernels.jit import Floats, read_only
+from tddl_nb.kernels.packs import WIDTH, aligned_zeros, padded, padded_zeros
+from tddl_nb.kernels.rounding import FULL_SCALE, Pairs, lay_out, multiply_rounded, round_rows
+
+#: With AVX-512, OpenBLAS has a quicker kernel for products of up to so many multiplications.
+SMALL_PRODUCT = 10**6 if get_host_cpu_features().get("avx512f") else 0
+FEWEST_ROWS = 32  # in such a product, for it to be worth the call
+
+#: The fewest atoms, features and entries of a dictionary for which rounding saves time.
+ROUNDED_ATOMS, ROUNDED_FEATURES, ROUNDED_ENTRIES = 96, 32, 2**15
+MOST_ERROR = 0.03  # of a rounded correlation, as a share of lambda1
+SINGLE_RANGE = 1e20  # coefficients of up to this size, or its inverse, are safe in float32
+_ENDS = (Status.DONE.value, Status.TOO_ROUGH.value)
+
+
+class Coder:
+    """Codes blocks of signals from the dictionary itself. Each thread keeps a workspace."""
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self.gram: Any = None
+        self.ready = False  # whether all that is derived from the dictionary is up to date
+        self._lock = threading.Lock()
+        self._spare: dict[int, Any] = {}
+
+    def prepare(self, workers: Workers) -> None:
+        """Catch up with the dictionary, unless that is done."""
+        with self._lock:
+            if not self.ready:
+                self._derive(workers)
+                self.ready = True
+
+    def run(
+        self, X: Floats, energies: Floats, init: Floats, codes: Codes, first: int, workers: Workers
+    ) -> tuple[Codes, int]:
+        """Add to ``codes`` from signal ``first`` on; return them, and where this coder stopped."""
+        if not self.ready:
+            self.prepare(Workers(1, workers))
+        task, thread = self.task, threading.get_ident()
+        active, C = self._spare.pop(thread, None) or (new_active_set(task, self.gram), ())
+        if len(C) < len(X):
+            C = padded_zeros(len(X), len(task.norms))
+        self._correlate(X[first:], energies[first:], C[first : len(X)])
+        encode = encode_with_lars if task.method == Method.LASSO else encode_with_feature_sign
+        encode, given = (encode_rounded, X) if task.unit else (encode, init)
+        active.now["signal"], active.now["phase"] = first, FIRST
+        while (status := encode(task, active, C[: len(X)], energies, given, codes)) not in _ENDS:
+            workers.check()
+            if status == Status.ACTIVE_SET_FULL:
+                active = grown_active_set(task, active)
+            elif status == Status.OUTPUT_FULL:
+                codes = grown_codes(codes)
+        self._spare[thread] = active, C
+        return codes, active.now["signal"]
+
+    def _derive(self, workers: Workers) -> None:
+        """Compute what this route needs of the dictionary."""
+
+    def _correlate(self, X: Floats, energies: Floats, C: Floats) -> None:
+        np.matmul(X, self.task.dictionary.T, out=C[:, : len(self.task.norms)])
+
+
+class GramCoder(Coder):
+    """Scans the exact Gram matrix."""
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task._replace(lazy=False))
+        self._most_rows = SMALL_PRODUCT // task.dictionary.size
+
+    def _derive(self, workers: Workers) -> None:
+        D = self.task.dictionary
+        if self.gram is None:
+            self.gram = new_gram(len(D))
+        fill_gram(self.task, self.gram, workers)
+        if self._most_rows >= FEWEST_ROWS:
+            self._transposed = padded_zeros(D.shape[1], len(D))[:, : len(D)]
+            self._transposed[:] = D.T
+
+    def _correlate(self, X: Floats, energies: Floats, C: Floats) -> None:
+        if self._most_rows < FEWEST_ROWS:
+            return super()._correlate(X, energies, C)
+        n_parts, C = -(-len(X) // self._most_rows), C[:, : len(self.task.norms)]
+        whole = len(X) - len(X) % n_parts
+        parts, out = (rows[:whole].reshape(n_parts, -1, rows.shape[1]) for rows in (X, C))
+        np.matmul(parts, self._transposed, out=out)
+        if whole < len(X):
+            np.matmul(X[whole:], self._transposed, out=C[whole:])
+
+
+class RoundedCoder(Coder):
+    """Solves the problem in 16 bits and polishes the codes. It stops where that does not pay."""
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self._atoms = read_only(task.dictionary)
+
+    @staticmethod
+    def suits(task: Task) -> bool:
+        """Return whether the task is of a kind and size for which rounding can pay."""
+        (n_atoms, length), size = task.dictionary.shape, task.dictionary.size
+        large = n_atoms >= ROUNDED_ATOMS and length >= ROUNDED_FEATURES and size >= ROUNDED_ENTRIES
+        return large and task.method == Method.FEATURE_SIGN and not task.sum_to_one
+
+    def resolves(self, energies: Floats) -> bool:
+        """Return whether rounding is fine enough for signals of these squared norms."""
+        unit, lambda1 = self.task.unit if self.ready else self._unit(), self.task.lambda1
+        in_range = 1 / SINGLE_RANGE < lambda1 / (FULL_SCALE * unit) ** 2 < SINGLE_RANGE
+        error = math.sqrt(self._atoms.shape[1] * float(energies.max())) * unit
+        return in_range and error < MOST_ERROR * lambda1
+
+    def _unit(self) -> float:
+        """Return the unit with which the Gram matrix, ``lambda2`` included, fits in 32 bits."""
+        return math.hypot(self.task.norms.max(), math.sqrt(self.task.lambda2)) / FULL_SCALE
+
+    def _derive(self, workers: Workers) -> None:
+        D, unit = self.task.dictionary, self._unit()
+        atoms, ones = _rounded(self._atoms, np.full(len(D), unit)), np.ones(len(D))
+        if self.gram is None:
+            self.gram = new_gram(len(D), np.int32)
+            self._panels = padded_zeros(padded(len(D)) // WIDTH, WIDTH * atoms.shape[1], np.int32)
+            D = aligned_zeros(*D.shape)
+        D[:] = self._atoms
+        self.task = self.task._replace(dictionary=D, lazy=False, unit=unit)
+        lay_out(atoms, self._panels)
+
+        def multiply(rows: slice) -> None:
+            panels = self._panels[: padded(rows.stop) // WIDTH]
+            multiply_rounded(atoms[rows], ones, panels, self.gram[rows])
+
+        fill_symmetric(self.gram, multiply, math.ceil(self.task.lambda2 / unit**2), workers)
+
+    def _correlate(self, X: Floats, energies: Floats, C: Floats) -> None:
+        units = np.sqrt(energies) / FULL_SCALE
+        multiply_rounded(_rounded(X, units), units * self.task.unit, self._panels, C)
+
+
+def _rounded(X: Floats, units: Floats) -> Pairs:
+    pairs = np.empty((len(X), (X.shape[1] + 1) // 2), np.int32)
+    round_rows(X, units, pairs.view(np.int16))
+    return pairs

@@ -1,0 +1,51 @@
+"""Rounding signals and atoms to 16-bit integers, and multiplying those.
+
+A vector is scaled to a norm of at most ``FULL_SCALE`` and rounded. By Cauchy and Schwarz, the
+dot product of two such vectors fits in 32 bits, so it is computed without any error.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tddl_nb.kernels.jit import Floats, kernel
+from tddl_nb.kernels.packs import WIDTH, store
+from tddl_nb.kernels.sums import add_pairs, as_pack, no_sums
+
+FULL_SCALE = 2**15 - 1
+Pairs = NDArray[np.int32]  # two neighbouring features in each entry
+
+
+@kernel
+def round_rows(X: Floats, units: Floats, rounded: NDArray[np.int16]) -> None:
+    """Write each row as whole multiples of its unit."""
+    for n in range(len(X)):
+        scale = 1.0 / units[n] if units[n] > 0.0 else 0.0
+        rounded[n, -1] = 0  # the partner of an odd last feature
+        for t in range(X.shape[1]):
+            rounded[n, t] = np.int32(np.rint(X[n, t] * scale))
+
+
+@kernel
+def lay_out(atoms: Pairs, panels: Pairs) -> None:
+    """Give each pack of atoms a row: their first pairs, then their second pairs, and so on."""
+    for j in range(len(atoms)):
+        for t in range(atoms.shape[1]):
+            panels[j // WIDTH, t * WIDTH + j % WIDTH] = atoms[j, t]
+
+
+@kernel
+def multiply_rounded(rows: Pairs, factors: Floats, panels: Pairs, out: Floats) -> None:
+    """Write each row's dot products with all atoms, times its factor. Four rows go together."""
+    last = len(rows) - 1
+    for h in range(0, len(rows), 4):
+        i, j, k = min(h + 1, last), min(h + 2, last), min(h + 3, last)
+        w, x, y, z = rows[h], rows[i], rows[j], rows[k]
+        for pack in range(len(panels)):
+            panel, p, q, r, s = panels[pack], no_sums(), no_sums(), no_sums(), no_sums()
+            for t in range(len(w)):
+                p, q = add_pairs(p, w[t], panel, t * WIDTH), add_pairs(q, x[t], panel, t * WIDTH)
+                r, s = add_pairs(r, y[t], panel, t * WIDTH), add_pairs(s, z[t], panel, t * WIDTH)
+            store(out[h], pack * WIDTH, factors[h] * as_pack(p))
+            store(out[i], pack * WIDTH, factors[i] * as_pack(q))
+            store(out[j], pack * WIDTH, factors[j] * as_pack(r))
+            store(out[k], pack * WIDTH, factors[k] * as_pack(s))
