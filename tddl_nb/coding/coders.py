@@ -19,7 +19,7 @@ from tddl_nb.kernels.block import (
     encode_with_lars,
 )
 from tddl_nb.kernels.jit import Floats, read_only
-from tddl_nb.kernels.packs import WIDTH, aligned_zeros, padded, padded_zeros
+from tddl_nb.kernels.packs import CACHE_LINE, WIDTH, aligned_copy, padded, padded_zeros
 from tddl_nb.kernels.rounding import FULL_SCALE, Pairs, lay_out, multiply_rounded, round_rows
 
 #: With AVX-512, OpenBLAS has a quicker kernel for products of up to so many multiplications.
@@ -110,10 +110,6 @@ class GramCoder(Coder):
 class RoundedCoder(Coder):
     """Solves the problem in 16 bits and polishes the codes. It stops where that does not pay."""
 
-    def __init__(self, task: Task) -> None:
-        super().__init__(task)
-        self._atoms = read_only(task.dictionary)
-
     @staticmethod
     def suits(task: Task) -> bool:
         """Return whether the task is of a kind and size for which rounding can pay."""
@@ -125,7 +121,7 @@ class RoundedCoder(Coder):
         """Return whether rounding is fine enough for signals of these squared norms."""
         unit, lambda1 = self.task.unit if self.ready else self._unit(), self.task.lambda1
         in_range = 1 / SINGLE_RANGE < lambda1 / (FULL_SCALE * unit) ** 2 < SINGLE_RANGE
-        error = math.sqrt(self._atoms.shape[1] * float(energies.max())) * unit
+        error = math.sqrt(self.task.dictionary.shape[1] * float(energies.max())) * unit
         return in_range and error < MOST_ERROR * lambda1
 
     def _unit(self) -> float:
@@ -134,12 +130,11 @@ class RoundedCoder(Coder):
 
     def _derive(self, workers: Workers) -> None:
         D, unit = self.task.dictionary, self._unit()
-        atoms, ones = _rounded(self._atoms, np.full(len(D), unit)), np.ones(len(D))
+        atoms, ones = _rounded(read_only(D), np.full(len(D), unit)), np.ones(len(D))
         if self.gram is None:
             self.gram = new_gram(len(D), np.int32)
             self._panels = padded_zeros(padded(len(D)) // WIDTH, WIDTH * atoms.shape[1], np.int32)
-            D = aligned_zeros(*D.shape)
-        D[:] = self._atoms
+            D = D if D.ctypes.data % CACHE_LINE == 0 else aligned_copy(D)  # a borrowed one
         self.task = self.task._replace(dictionary=D, lazy=False, unit=unit)
         lay_out(atoms, self._panels)
 

@@ -18,12 +18,14 @@ from tddl_nb.coding.workspace import new_codes
 from tddl_nb.kernels.active_set import Method
 from tddl_nb.kernels.block import Codes, scatter
 from tddl_nb.kernels.jit import Floats, read_only
+from tddl_nb.kernels.packs import aligned_copy
 
 METHODS = ("auto", "feature_sign", "lars")
 ATOMS_A_SIGNAL = 50  # the whole Gram matrix pays once there is a signal for so many atoms
 ROUNDED_SIGNALS = 16  # the fewest that are worth rounding
 BLOCK_ENTRIES = 2**17  # correlations in a block, so that they stay in the cache
 SHARED_WORK = 2**21  # multiplications in a block's correlations that are worth a thread
+MOST_PARTS = 8  # of a learner's batch
 BLOCK_ROWS = (128, 1024)  # the fewest and the most signals in a block
 
 
@@ -47,8 +49,8 @@ class Problem:
         borrow: bool = False,
     ) -> None:
         D = as_numbers(dictionary, "dictionary")
-        lent = borrow and D.flags.behaved
-        D = np.array(D, dtype=np.float64, order="C", copy=None if lent else True)
+        if not (borrow and D.flags.carray and D.dtype == np.float64):
+            D = aligned_copy(D)
         if D.size == 0:
             raise ValueError(f"dictionary is empty: its shape is {D.shape}.")
         positive, sum_to_one = flag(positive, "positive"), flag(sum_to_one, "sum_to_one")
@@ -102,11 +104,11 @@ class Problem:
         kinds = (Coder, GramCoder, RoundedCoder)
         self._lazy, self._with_gram, self._rounded = (kind(self.task) for kind in kinds)
 
-    def _coder_for(self, X: Any, init: Any = None) -> Coder:
-        """Return the quickest coder for so many signals of this size."""
-        if len(X) * ATOMS_A_SIGNAL < self.n_atoms or self.n_atoms > LARGEST_GRAM:
+    def coder_for(self, X: Any, n_signals: int, init: Any = None) -> Coder:
+        """Return the quickest coder for so many signals like the first rows of ``X``."""
+        if n_signals * ATOMS_A_SIGNAL < self.n_atoms or self.n_atoms > LARGEST_GRAM:
             return self._with_gram if self._with_gram.ready else self._lazy
-        if init is None and len(X) >= ROUNDED_SIGNALS and RoundedCoder.suits(self.task):
+        if init is None and n_signals >= ROUNDED_SIGNALS and RoundedCoder.suits(self.task):
             first = np.ascontiguousarray(X[:ROUNDED_SIGNALS], dtype=np.float64)
             if self._rounded.resolves(squared_norms(first, "X")):
                 return self._rounded
@@ -157,9 +159,9 @@ class Problem:
 
         def work(rows: slice) -> Any:
             start = None if init is None else init[rows]
-            return use(rows, self._solve(coder, X[rows], workers, init=start, first_row=rows.start))
+            return use(rows, self.solve(coder, X[rows], workers, init=start, first_row=rows.start))
 
-        workers, coder = Workers(n_threads), self._coder_for(X, init)
+        workers, coder = Workers(n_threads), self.coder_for(X, len(X), init)
         prepare = not (coder.ready or coder is self._lazy)
         if len(X) == 1 and self.task.dictionary.size < SHARED_WORK and not prepare:
             return [work(slice(0, 1))]  # holding BLAS back would take longer than the work
@@ -167,20 +169,13 @@ class Problem:
             coder.prepare(workers)
             return workers.map(work, row_blocks(len(X), self.block_rows))
 
-    def solve_batch(
-        self, X: Floats, workers: Workers, *, factors: bool = False
-    ) -> list[tuple[slice, Codes]]:
-        """Code a learner's batch, in pairs of blocks if it is large enough to share out."""
-        shared = len(X) * self.task.dictionary.size >= 2 * SHARED_WORK
-        n_blocks = 2 * -(-len(X) // (2 * self.block_rows)) if shared else 1
-        blocks = row_blocks(len(X), -(-len(X) // n_blocks))
-        coder = self._coder_for(X)
-        coder.prepare(workers)
-        return workers.map(
-            lambda at: (at, self._solve(coder, X[at], workers, factors=factors)), blocks
-        )
+    def n_parts(self, n_signals: int) -> int:
+        """Return into how many parts to cut a learner's batch: pairs, if it is worth sharing."""
+        if n_signals * self.task.dictionary.size < SHARED_WORK:
+            return 1
+        return min(2 * -(-n_signals // (2 * self.block_rows)), MOST_PARTS)
 
-    def _solve(
+    def solve(
         self,
         coder: Coder,
         X: Any,

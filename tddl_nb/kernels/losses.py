@@ -47,10 +47,10 @@ def squared(scores: Floats, target: Floats, gradient: Floats) -> float:
 
 
 @kernel
-def mean_loss(
-    loss: int, scores: Floats, targets: Floats, weights: Floats, gradients: Floats
+def total_loss(
+    loss: int, scores: Floats, targets: Floats, weights: Floats, share: float, gradients: Floats
 ) -> float:
-    """Return the mean of the weighted losses, and write its gradient in the scores."""
+    """Return ``share`` times the sum of the weighted losses, and write its gradient in the scores."""
     total = 0.0
     for n in range(len(scores)):
         if loss == Loss.LOGISTIC:
@@ -59,8 +59,7 @@ def mean_loss(
             value = softmax(scores[n], targets[n], gradients[n])
         else:
             value = squared(scores[n], targets[n], gradients[n])
-        share = weights[n] / len(scores)
-        total += share * value
+        total += share * weights[n] * value
         for i in range(scores.shape[1]):
-            gradients[n, i] *= share
+            gradients[n, i] *= share * weights[n]
     return total

@@ -40,9 +40,25 @@ def aligned_zeros(n_rows: int, length: int, dtype: Any = np.float64) -> Any:
     return np.ndarray((n_rows, length), dtype, memory, -address % CACHE_LINE)
 
 
+def aligned_copy(A: Any) -> Any:
+    """Return a float64 copy of a matrix that starts on a cache line."""
+    copy = aligned_zeros(*A.shape)
+    copy[:] = A
+    return copy
+
+
 def padded_zeros(n_rows: int, length: int, dtype: Any = np.float64) -> Any:
     """Return aligned zeros whose rows are padded to whole packs."""
     return aligned_zeros(n_rows, padded(length), dtype)
+
+
+def padded_rows(A: Any) -> Any:
+    """Return ``A`` if its rows are whole packs, and else a padded copy."""
+    if A.shape[1] % WIDTH == 0:
+        return A
+    copy = padded_zeros(*A.shape)
+    copy[:, : A.shape[1]] = A
+    return copy
 
 
 class _VectorType(types.Type):

@@ -7,8 +7,9 @@ import math
 
 from tddl_nb.kernels.block import Codes
 from tddl_nb.kernels.cholesky import back_solve, forward_solve
-from tddl_nb.kernels.jit import Floats, kernel
-from tddl_nb.kernels.vectors import add_multiple, dot
+from tddl_nb.kernels.jit import Floats, kernel, reordered_kernel
+from tddl_nb.kernels.packs import WIDTH, full, load, store
+from tddl_nb.kernels.vectors import add_multiple, dot, natural
 
 
 @kernel
@@ -31,18 +32,19 @@ def add_gradients(
     mu: Floats,
     D_gradient: Floats,
     W_gradient: Floats,
+    b_gradient: Floats,
     scratch: Floats,
 ) -> None:
-    """Carry each signal's gradient in the scores back to ``W``, and through its code to ``D``.
+    """Carry each signal's gradient in the scores back to the model and, by its code, to ``D``.
 
     ``mu[n]`` is the weight of signal ``n``'s unsupervised loss. Only active atoms take part.
     """
-    length, n_scores = D.shape[1], W.shape[1]
-    residual, D_beta, beta, L = scratch[0], scratch[1], scratch[2], scratch[3:]
+    n_scores, beta, L = W.shape[1], scratch[0], scratch[1:]
     for n in range(len(X)):
         atoms = codes.atoms[codes.starts[n] : codes.starts[n + 1]]
         alpha = codes.values[codes.starts[n] : codes.starts[n + 1]]
         k = len(atoms)
+        add_multiple(b_gradient, 1.0, score_gradients[n], n_scores)
 
         # beta = (D_A^T D_A + lambda2 I)^-1 (the gradient in alpha), by the coder's own factor.
         for i in range(k):
@@ -53,30 +55,33 @@ def add_gradients(
         back_solve(L, beta, k)
 
         # The gradient in D is (x - D alpha) (beta - mu alpha)^T - D beta alpha^T.
-        for t in range(length):
-            residual[t], D_beta[t] = X[n, t], 0.0
-        for i in range(k):
-            atom, a, b = D[atoms[i]], alpha[i], beta[i]
-            for t in range(length):
-                residual[t] -= a * atom[t]
-                D_beta[t] += b * atom[t]
-        for i in range(k):
-            row, a, b = D_gradient[atoms[i]], alpha[i], beta[i] - mu[n] * alpha[i]
-            for t in range(length):
-                row[t] += b * residual[t] - a * D_beta[t]
+        for start in range(0, D.shape[1], WIDTH):  # a pack of features at a time
+            residual, D_beta = load(X[n], start), full(0.0)
+            for i in range(k):
+                atom = load(D[natural(atoms[i])], start)
+                residual, D_beta = residual - alpha[i] * atom, D_beta + beta[i] * atom
+            for i in range(k):
+                row, a, b = D_gradient[natural(atoms[i])], alpha[i], beta[i] - mu[n] * alpha[i]
+                store(row, start, load(row, start) + b * residual - a * D_beta)
 
 
-@kernel
-def descend(D: Floats, gradient: Floats, rate: float, positive: bool) -> float:
-    """Take a projected step and clear ``gradient``. Return the step's squared length."""
+@reordered_kernel
+def descend(D: Floats, layers: Floats, rate: float, ridge: float, bounded: bool) -> float:
+    """Step against the sum of the ``layers`` of a gradient, and clear them. Return the step squared.
+
+    ``ridge`` times ``D`` joins the gradient. The rows of a ``bounded`` matrix are then projected.
+    """
     total = 0.0
     for j in range(len(D)):
-        atom, slope = D[j], gradient[j]
-        total += rate**2 * dot(slope, slope, len(atom))
-        for t in range(len(atom)):
-            atom[t] -= rate * slope[t]
-            slope[t] = 0.0
-        project(atom, positive)
+        row, slope = D[j], layers[0, j]
+        for layer in range(1, len(layers)):
+            for t in range(len(row)):
+                slope[t], layers[layer, j, t] = slope[t] + layers[layer, j, t], 0.0
+        for t in range(len(row)):
+            step = rate * (slope[t] + ridge * row[t])
+            row[t], slope[t], total = row[t] - step, 0.0, total + step**2
+        if bounded:
+            project(row, False)
     return total
 
 

@@ -1,7 +1,6 @@
 """What ``"auto"`` chooses. Each rule follows the units of X, so scaling X changes nothing."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -32,8 +31,8 @@ def some_of(n: int, most: int, rng: np.random.Generator) -> Indices:
 
 
 def draw_batch(n: int, size: int, rng: np.random.Generator) -> Indices:
-    """Return ``size`` independent draws from ``range(n)``, or all of it if that is no more."""
-    return np.arange(n) if n <= size else rng.integers(n, size=size)
+    """Return ``size`` independent draws from ``range(n)`` in order, or all of it if that is no more."""
+    return np.arange(n) if n <= size else np.sort(rng.integers(n, size=size))
 
 
 def shuffled_batches(n: int, size: int, seed: int, steps: range) -> Iterator[Indices]:
@@ -48,39 +47,30 @@ def shuffled_batches(n: int, size: int, seed: int, steps: range) -> Iterator[Ind
 
 def take(X: Any, rows: Any) -> Floats:
     """Read rows of an array of any real type or layout as the kernels need them."""
-    return np.require(X[rows], np.float64, ["C", "W", "A", "E"])
+    return np.array(X[rows], np.float64, order="C", copy=isinstance(rows, slice) or None)
 
 
-@dataclass(frozen=True)
-class Scales:
-    """How large the signals are, and how much they differ from one another."""
+def penalties(X: Any, lambda1: Any, lambda2: Any, rng: np.random.Generator) -> tuple[float, float]:
+    """Return the given penalties, or those that suit a sample of ``X``.
 
-    norm: float  # the root mean square norm
-    spread: float  # the same about the mean, if every feature varied as the typical one does
-
-    @classmethod
-    def of(cls, X: Any, rng: np.random.Generator) -> "Scales":
-        """Measure a sample of ``X``.
-
-        Uncentred spectra differ by far less than their norm, and a table may have one feature
-        in huge units. A penalty in proportion to the norm would hide all that tells rows apart.
-        """
-        sample = take(X, some_of(len(X), SAMPLE, rng))
-        norm = float(np.sqrt(squared_norms(sample, "X").mean()))
-        if norm == 0:
-            raise ValueError("X is all zeros, so there is nothing to learn.")
+    Uncentred spectra differ by far less than their norm, and a table may have one feature in huge
+    units. A penalty in proportion to the norm would hide all that tells rows apart. So we use the
+    spread: the root mean square norm about the mean, if every feature varied as the typical one.
+    """
+    sample = take(X, some_of(len(X), SAMPLE, rng))
+    spread = norm = float(np.sqrt(squared_norms(sample, "X").mean()))
+    if norm == 0:
+        raise ValueError("X is all zeros, so there is nothing to learn.")
+    if is_auto(lambda1) or is_auto(lambda2):
         deviations = sample.std(axis=0)[np.ptp(sample, axis=0) > 0]
-        spread = np.sqrt(len(deviations)) * np.median(deviations) if len(deviations) else norm
-        return cls(norm, float(np.clip(spread, 1e-4 * norm, norm)))
-
-    @property
-    def lambda1(self) -> float:
-        return LAMBDA1_SHARE * self.spread
-
-    @property
-    def lambda2(self) -> float:
-        """Small beside the squared distance between atoms, which is about (spread / norm)^2."""
-        return LAMBDA2_SHARE * (self.spread / self.norm) ** 2
+        if len(deviations):
+            typical = np.sqrt(len(deviations)) * np.median(deviations)
+            spread = float(np.clip(typical, 1e-4 * norm, norm))
+    # lambda2 is small beside the squared distance between atoms, about (spread / norm)^2.
+    return (
+        given_or(lambda1, "lambda1", LAMBDA1_SHARE * spread),
+        given_or(lambda2, "lambda2", LAMBDA2_SHARE * (spread / norm) ** 2),
+    )
 
 
 def atom_count(n_components: Any, dict_init: Floats | None, n_signals: int) -> int:

@@ -70,24 +70,29 @@ class Descent:
         batch = self.samples[draw_batch(len(self.samples), self.batch_size, rng)]
         return batch, draw_batch(len(self.X), self.batch_size, rng) if self.mu else np.arange(0)
 
+    def gradient(self, problem: Problem, workers: Workers) -> Gradient:
+        """Return a gradient of zero, for the mini-batches that ``draw`` gives."""
+        samples, free = self.samples, min(self.batch_size, len(self.X)) if self.mu else 0
+        n_signals = min(self.batch_size, len(samples)) * samples.window_size + free
+        return Gradient(problem, self.X, n_signals, samples.n_scores, self.mu, workers)
+
     def steps(self, model: Model, rates: Rates, steps: range, seed: Any) -> tuple[Model, float]:
         """Take ``steps``; return the model and its mean objective, infinite if it blew up."""
         rng, total = np.random.default_rng(seed), 0.0
         problem, W, b = Problem(model.D, **self.coding), model.W.copy(), model.b.copy()
         D = problem.task.dictionary
         with Workers(self.n_threads) as workers, np.errstate(all="ignore"):
-            gradient = Gradient(problem, len(b), self.mu, workers)
+            gradient = self.gradient(problem, workers)
             for step in steps:
-                problem.refresh()
-                total += gradient.add(W, b, self.X, *self.draw(rng)) + self.nu / 2 * np.vdot(W, W)
+                total += gradient.add(W, b, *self.draw(rng)) + self.nu / 2 * np.vdot(W, W)
 
                 decay = min(1.0, self.t0 / (step + 1))
-                moved = descend(D, gradient.in_D, decay * rates.D, False)
-                W -= decay * rates.W * (gradient.in_W + self.nu * W)
-                b -= decay * rates.b * gradient.in_b
-                gradient.in_W.fill(0.0)
+                moved = descend(D, gradient.in_D, decay * rates.D, 0.0, True)
+                descend(W, gradient.in_W, decay * rates.W, self.nu, False)
+                descend(b[None], gradient.in_b[:, None], decay * rates.b, 0.0, False)
                 if not (moved < LARGEST_NORM and math.isfinite(total)):
                     return model, math.inf
+                problem.refresh()
         return Model(D, W, b), float(total) / len(steps)
 
     def codes(self, D: Floats, samples: Samples) -> Any:

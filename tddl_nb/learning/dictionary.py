@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,15 +12,14 @@ from sklearn.utils.metaestimators import available_if
 from tddl_nb.base.checks import flag, one_of, require_finite_rows, whole_number
 from tddl_nb.base.files import PathLike
 from tddl_nb.base.progress import progress_bar
-from tddl_nb.base.threads import Workers, row_blocks
+from tddl_nb.base.threads import Workers
 from tddl_nb.coding.estimator import ReconstructingMixin
 from tddl_nb.coding.problem import Problem
 from tddl_nb.learning.checkpoint import Checkpoint
 from tddl_nb.learning.defaults import (
     SAMPLE,
-    Scales,
     atom_count,
-    given_or,
+    penalties,
     shuffled_batches,
     some_of,
     take,
@@ -50,8 +49,9 @@ class DictionaryLearner(ReconstructingMixin, Learner):
     lambda1, lambda2 : float or "auto"
         The penalties. ``"auto"`` follows the spread of the data; a number is used as given.
     method : {"online", "lagrange_dual"}
-        Mini-batches with a block coordinate update (Mairal et al. 2009), or passes over all
-        signals with the exact update by the Lagrange dual (Lee et al. 2007).
+        Mini-batches with a block coordinate update (Mairal et al. 2009), whose atoms are
+        averaged over the steps; or passes over all signals with the exact update by the Lagrange
+        dual (Lee et al. 2007).
     coder : {"auto", "feature_sign", "lars"}
         The solver for the codes.
     positive_code, positive_dict : bool
@@ -145,7 +145,7 @@ class DictionaryLearner(ReconstructingMixin, Learner):
         with Workers(self.n_threads) as workers:
             if first:
                 self._start(signals)
-            batches = row_blocks(len(signals), self.batch_size)
+            batches = np.split(np.arange(len(signals)), range(0, len(signals), self.batch_size)[1:])
             self._train(signals, batches, len(batches), Checkpoint(None, self), workers)
         return self
 
@@ -157,11 +157,11 @@ class DictionaryLearner(ReconstructingMixin, Learner):
     def _check_loaded(self) -> None:
         """Check what ``partial_fit`` hands to the kernels, too."""
         super()._check_loaded()
-        needed = vars(Statistics.empty(*self.components_.shape))
-        for name, like in needed.items():
-            if self.statistics_[name].shape != like.shape:
-                raise ValueError("statistics_ and components_ disagree")
-        self.statistics_ = {k: self.statistics_[k].astype(v.dtype) for k, v in needed.items()}
+        for name, like in vars(Statistics.empty(*self.components_.shape)).items():
+            if name in self.statistics_:  # what is missing starts afresh
+                if self.statistics_[name].shape != like.shape:
+                    raise ValueError("statistics_ and components_ disagree")
+                self.statistics_[name] = self.statistics_[name].astype(like.dtype, order="C")
 
     def _check_training(self, X: ArrayLike, *, reset: bool) -> Any:
         one_of(self.method, "method", DEFAULT_STEPS)
@@ -180,10 +180,9 @@ class DictionaryLearner(ReconstructingMixin, Learner):
     def _start(self, X: Any) -> None:
         self.seed_ = self._new_seed()
         rng, D = np.random.default_rng(self.seed_), self._given_dictionary()
-        n_atoms, scales = atom_count(self.n_components, D, len(X)), Scales.of(X, rng)
+        n_atoms = atom_count(self.n_components, D, len(X))
         require_room(n_atoms, X.shape[1])
-        self.lambda1_ = given_or(self.lambda1, "lambda1", scales.lambda1)
-        self.lambda2_ = given_or(self.lambda2, "lambda2", scales.lambda2)
+        self.lambda1_, self.lambda2_ = penalties(X, self.lambda1, self.lambda2, rng)
         sample = take(X, some_of(len(X), max(SAMPLE, 2 * n_atoms), rng))
         if D is None:
             D = draw_atoms(sample, n_atoms, self.positive_dict, rng)
@@ -191,19 +190,24 @@ class DictionaryLearner(ReconstructingMixin, Learner):
             D = into_unit_ball(np.maximum(D, 0.0) if self.positive_dict else D)
         require_codes(Problem(D, **self._coding_options()), sample)
         self._set_components(D)
-        self.statistics_ = vars(Statistics.empty(*D.shape))
+        self.statistics_ = {}
         self.n_steps_, self.history_ = 0, {"objective": np.zeros(0)}
 
     def _train(
         self, X: Any, batches: Iterable[Any], n_steps: int, checkpoint: Checkpoint, workers: Workers
     ) -> None:
         """Take a step for each of ``batches``. The batch method uses all rows every time."""
-        problem = Problem(self.components_, **self._coding_options())
-        statistics = Statistics(**copy.deepcopy(self.statistics_))
+        statistics = replace(
+            Statistics.empty(*self.components_.shape), **copy.deepcopy(self.statistics_)
+        )
+        if not np.array_equal(statistics.result(), self.components_):  # new, or set by the user
+            statistics.set_atoms(self.components_)
+        problem = Problem(statistics.latest, **self._coding_options())
+        statistics.latest = problem.task.dictionary
         objectives = self.history_["objective"].tolist()
 
         def publish() -> dict[str, Any]:
-            self._set_components(problem.task.dictionary.copy())
+            self._set_components(statistics.result())
             self.statistics_, self.n_steps_ = asdict(statistics), len(objectives)
             self.history_ = {"objective": np.array(objectives)}
             names = ("components_", "statistics_", "n_steps_", "history_", "seed_")
@@ -213,16 +217,13 @@ class DictionaryLearner(ReconstructingMixin, Learner):
             for rows in batches:
                 checkpoint.save(publish)
                 step = len(objectives)
-                rng = np.random.default_rng([self.seed_, step])
                 if self.method == "lagrange_dual":
+                    rng = np.random.default_rng([self.seed_, step])
                     objectives.append(batch_step(problem, X, rng, workers))
+                    statistics.set_atoms(statistics.latest)
                 else:
-                    batch = take(X, rows)
-                    objectives.append(
-                        online_step(
-                            problem, statistics, batch, step, self.positive_dict, rng, workers
-                        )
-                    )
+                    how = step, self.positive_dict, self.seed_, workers
+                    objectives.append(online_step(problem, statistics, X, rows, *how))
                 bar.update()
         publish()
         checkpoint.save(publish, force=True)

@@ -7,6 +7,7 @@ import numpy as np
 from tddl_nb.base.threads import Workers
 from tddl_nb.coding.problem import Problem
 from tddl_nb.kernels.jit import Floats, Indices
+from tddl_nb.kernels.packs import padded, padded_rows, padded_zeros
 from tddl_nb.kernels.sgd import add_gradients, linear_scores
 from tddl_nb.learning.defaults import take
 from tddl_nb.learning.online import total_objective
@@ -16,49 +17,67 @@ from tddl_nb.learning.samples import Samples
 class Gradient:
     """The gradient of ``(1 - mu) supervised loss + mu unsupervised loss``, without ``nu``'s term.
 
-    ``in_D`` and ``in_W`` are added to by each ``add``; the caller clears them.
+    A batch of about ``n_signals`` rows of ``X`` is cut into parts, which threads can share. Each
+    part adds to its own layer of ``in_D`` (padded to whole packs), ``in_W`` and ``in_b``. The
+    caller sums the layers and clears them.
     """
 
-    def __init__(self, problem: Problem, n_scores: int, mu: float, workers: Workers) -> None:
-        self.problem, self.mu, self.workers = problem, mu, workers
-        self.in_D = np.zeros((problem.n_atoms, problem.n_features))
-        self.in_W = np.zeros((problem.n_atoms, n_scores))
-        self.in_b = np.zeros(n_scores)
-        self._scratch = np.empty((3 + problem.n_atoms, max(problem.n_atoms, problem.n_features)))
+    def __init__(
+        self, problem: Problem, X: Any, n_signals: int, n_scores: int, mu: float, workers: Workers
+    ) -> None:
+        self.problem, self.X, self.mu, self.workers = problem, X, mu, workers
+        self.coder, n_parts = problem.coder_for(X, n_signals), problem.n_parts(n_signals)
+        p, m = problem.n_atoms, problem.n_features
+        self.in_D = padded_zeros(n_parts * p, m).reshape(n_parts, p, padded(m))
+        self.in_W, self.in_b = np.zeros((n_parts, p, n_scores)), np.zeros((n_parts, n_scores))
+        self._scratch = np.empty((n_parts, 1 + p, p))
 
-    def add(self, W: Floats, b: Floats, X: Any, batch: Samples, free: Indices) -> float:
-        """Add the gradient for a labelled batch and the ``free`` rows; return the objective.
+    def add(self, W: Floats, b: Floats, batch: Samples, free: Indices) -> float:
+        """Add the gradient for a labelled batch and the ``free`` rows; return the objective."""
+        self.coder.prepare(self.workers)
+        D, n_parts = padded_rows(self.problem.task.dictionary), len(self.in_D)
+        weights = (1 - self.mu) / len(batch), self.mu / max(len(free), 1)
+
+        @np.errstate(all="ignore")  # the caller looks for divergence
+        def add_part(part: int) -> float:
+            labelled, unlabelled = (
+                whole[len(whole) * part // n_parts : len(whole) * (part + 1) // n_parts]
+                for whole in (batch, free)
+            )
+            return self.add_part(part, D, W, b, labelled, unlabelled, *weights)
+
+        return sum(self.workers.map(add_part, range(n_parts)))
+
+    def add_part(
+        self,
+        part: int,
+        D: Floats,
+        W: Floats,
+        b: Floats,
+        batch: Samples,
+        free: Indices,
+        weight: float,
+        free_weight: float,
+    ) -> float:
+        """Add to one layer, with a weight for each labelled sample and for each free row.
 
         The model is linear, so pooling a window's codes is the same as pooling their scores.
         """
-        problem, (rows, pooling) = self.problem, batch.signals()
-        n = len(rows)
-        signals = take(X, np.concatenate([rows, free]) if len(free) else rows)
-        blocks = problem.solve_batch(signals, self.workers, factors=True)
-        scores, in_scores = np.zeros((2, len(signals), len(b)))
-        for at, codes in blocks:
-            linear_scores(codes, W, b, scores[at])
+        rows, pooling = batch.signals()
+        n, signals = len(rows), take(self.X, np.concatenate([rows, free]) if len(free) else rows)
+        codes = self.problem.solve(self.coder, signals, self.workers, factors=True)
+        scores, mu = np.empty((len(signals), len(b))), np.zeros(len(signals))
+        linear_scores(codes, W, b, scores)
 
         pooled = scores[:n] if pooling is None else pooling @ scores[:n]
-        loss, in_pooled = batch.judge(pooled)
-        objective, in_pooled = (1 - self.mu) * loss, (1 - self.mu) * in_pooled
-        in_scores[:n] = in_pooled if pooling is None else pooling.T @ in_pooled
-        self.in_b = in_pooled.sum(axis=0)
-
-        mu = np.zeros(len(signals))
+        objective, in_pooled = batch.judge(pooled, weight)
+        in_scores = in_pooled if pooling is None else pooling.T @ in_pooled
         if len(free):
-            mu[n:] = self.mu / len(free)
-            objective += sum(total_objective(problem, codes, mu[at]) for at, codes in blocks)
-        for at, codes in blocks:
-            add_gradients(
-                problem.task.dictionary,
-                W,
-                signals[at],
-                codes,
-                in_scores[at],
-                mu[at],
-                self.in_D,
-                self.in_W,
-                self._scratch,
-            )
+            in_scores, mu[n:] = np.vstack([in_scores, np.zeros_like(scores[n:])]), free_weight
+            objective += total_objective(self.problem, codes, mu)
+
+        layers = self.in_D[part], self.in_W[part], self.in_b[part]
+        add_gradients(
+            D, W, padded_rows(signals), codes, in_scores, mu, *layers, self._scratch[part]
+        )
         return objective

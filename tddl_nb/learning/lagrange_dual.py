@@ -6,12 +6,12 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from tddl_nb.base.threads import Workers, row_blocks
-from tddl_nb.coding.problem import Problem
+from tddl_nb.coding.problem import MOST_PARTS, Problem
 from tddl_nb.kernels.atoms import add_statistics
 from tddl_nb.kernels.jit import Floats
 from tddl_nb.learning.defaults import take
 from tddl_nb.learning.learner import into_unit_ball
-from tddl_nb.learning.online import Statistics, draw_atoms, total_objective
+from tddl_nb.learning.online import coded_parts, draw_atoms, total_objective
 
 PROXIMITY = 1e-9  # a pull towards the old atoms, which settles them where the codes do not
 NEWTON_STEPS = 50
@@ -21,19 +21,17 @@ NORM_TOLERANCE = 1e-9
 def batch_step(problem: Problem, X: Any, rng: np.random.Generator, workers: Workers) -> float:
     """Code all signals, then solve for the best dictionary. Return the mean objective before."""
     D = problem.task.dictionary
-    statistics, objective = Statistics.empty(*D.shape), 0.0
-    errors = np.empty(len(X))
-    for part in row_blocks(len(X), 16 * problem.block_rows):
-        signals = take(X, part)
-        for rows, codes in problem.solve_batch(signals, workers):
-            add_statistics(codes, signals[rows], 1 / len(X), statistics.A, statistics.B)
+    A, B, objective, errors = np.zeros((len(D), len(D))), np.zeros_like(D), 0.0, []
+    for block in row_blocks(len(X), MOST_PARTS * problem.block_rows):
+        for signals, codes in coded_parts(problem, X, np.arange(block.start, block.stop), workers):
+            add_statistics(codes, signals, 1 / len(X), A, B, 0)
             objective += total_objective(problem, codes) / len(X)
-            errors[part][rows] = codes.squared_errors
-    used = statistics.A.diagonal() > 0
+            errors.append(codes.squared_errors)
+    used = A.diagonal() > 0
     if used.any():
-        D[used] = best_dictionary(statistics.A[np.ix_(used, used)], statistics.B[used], D[used])
+        D[used] = best_dictionary(A[np.ix_(used, used)], B[used], D[used])
     if not used.all():
-        worst = np.sort(np.argsort(-errors)[: 4 * len(D)])
+        worst = np.sort(np.argsort(-np.concatenate(errors))[: 4 * len(D)])
         D[~used] = draw_atoms(take(X, worst), int((~used).sum()), False, rng)
     problem.refresh()
     return objective

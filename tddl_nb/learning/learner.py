@@ -8,6 +8,7 @@ from sklearn.utils import check_random_state
 
 from tddl_nb.base.checks import as_floats
 from tddl_nb.base.memory import require_memory
+from tddl_nb.base.threads import row_blocks
 from tddl_nb.coding.encode import encode_any
 from tddl_nb.coding.estimator import CodingEstimator
 from tddl_nb.coding.problem import Problem
@@ -66,16 +67,19 @@ def into_unit_ball(D: Floats) -> Floats:
 def require_room(n_atoms: int, n_features: int) -> None:
     """Refuse a dictionary whose Gram matrix and statistics cannot fit."""
     what = f"Learning {n_atoms:,} atoms, with their Gram matrix,"
-    require_memory(8 * n_atoms * (4 * n_atoms + 6 * n_features), what, "Lower n_components.")
+    require_memory(8 * n_atoms * (4 * n_atoms + 10 * n_features), what, "Lower n_components.")
 
 
 def require_codes(problem: Problem, X: Floats) -> None:
     """Refuse a ``lambda1`` at which all codes of the sample ``X`` are zero."""
-    correlations = X @ problem.task.dictionary.T
-    largest = (correlations if problem.task.positive else np.abs(correlations)).max()
-    if largest <= problem.task.lambda1:
-        raise ValueError(
-            f"All codes are zero: lambda1 = {problem.task.lambda1:g} is not below the largest "
-            f"correlation between a signal and an atom, {largest:g}. Lower lambda1, or leave it "
-            "at 'auto'."
-        )
+    largest = -np.inf
+    for rows in row_blocks(len(X), 64):
+        correlations = X[rows] @ problem.task.dictionary.T
+        largest = max(largest, (correlations if problem.task.positive else abs(correlations)).max())
+        if largest > problem.task.lambda1:
+            return
+    raise ValueError(
+        f"All codes are zero: lambda1 = {problem.task.lambda1:g} is not below the largest "
+        f"correlation between a signal and an atom, {largest:g}. Lower lambda1, or leave it "
+        "at 'auto'."
+    )

@@ -6,58 +6,109 @@ from typing import Any
 import numpy as np
 
 from tddl_nb.base.threads import Workers, row_blocks
-from tddl_nb.coding.problem import Problem
-from tddl_nb.kernels.atoms import add_statistics, update_atoms
+from tddl_nb.coding.problem import SHARED_WORK, Problem
+from tddl_nb.kernels.atoms import add_statistics, blend, update_atoms
 from tddl_nb.kernels.block import Codes
 from tddl_nb.kernels.jit import Floats, Indices
+from tddl_nb.learning.defaults import take
 
-FORGETTING = 8  # after t steps, step s has weight (s / t)^this: early codes are poor
+FORGETTING = 24  # after t steps, the codes of step s have weight (s / t)^this: early ones are poor
+AVERAGING = 2  # the same for the atoms of step s, in the mean that is the result
+DAMPING = 0.75  # added to every atom's curvature, as a share of the median one
 PANEL = 32  # atoms updated from one matrix product
 IDLE_SIGNALS = 30  # an atom is redrawn once this many signals for each atom have not used it
 
 
 @dataclass
 class Statistics:
-    """What the dictionary remembers of past signals ``x`` and their codes ``a``."""
+    """What the learner remembers of past signals ``x``, their codes ``a``, and its atoms."""
 
     A: Floats  # a weighted mean of a a^T
     B: Floats  # a weighted mean of a x^T
     idle: Indices  # for each atom, the signals that have passed since one used it
+    latest: Floats  # the atoms after the last step
+    mean: Floats  # their weighted mean over the steps
+    age: Indices  # for each atom, the steps in that mean
 
     @classmethod
     def empty(cls, n_atoms: int, length: int) -> "Statistics":
-        return cls(np.zeros((n_atoms,) * 2), np.zeros((n_atoms, length)), np.zeros(n_atoms, int))
+        (B, latest, mean), (idle, age) = np.zeros((3, n_atoms, length)), np.zeros((2, n_atoms), int)
+        return cls(np.zeros((n_atoms, n_atoms)), B, idle, latest, mean, age)
+
+    def set_atoms(self, atoms: Floats, which: Any = ...) -> None:
+        """Put ``atoms`` in the place of some or all, and start their mean afresh."""
+        self.latest[which], self.mean[which], self.age[which] = atoms, atoms, 0
+
+    def result(self) -> Floats:
+        """Return the mean atoms, with the length that averaging took from them restored."""
+        short, full = (np.linalg.norm(D, axis=1, keepdims=True) for D in (self.mean, self.latest))
+        return self.mean * np.divide(full, short, out=np.zeros_like(full), where=short > 0)
 
 
 def online_step(
     problem: Problem,
     statistics: Statistics,
-    X: Floats,
+    X: Any,
+    rows: Indices,
     step: int,
     positive_dict: bool,
-    rng: np.random.Generator,
+    seed: int,
     workers: Workers,
 ) -> float:
-    """Code a batch, add it to the statistics and update the atoms. Return its mean objective."""
-    D, A, B = problem.task.dictionary, statistics.A, statistics.B
-    blocks = problem.solve_batch(X, workers)
-    kept = (1 - 1 / (step + 1)) ** (FORGETTING + 1)
-    A *= kept
-    B *= kept
-    statistics.idle += len(X)
-    for rows, codes in blocks:
-        add_statistics(codes, X[rows], (1 - kept) / len(X), A, B)
-        statistics.idle[codes.atoms[: codes.starts[-1]]] = 0
-    for panel in row_blocks(len(D), PANEL):
-        update_atoms(D, A, B[panel] - A[panel] @ D, panel.start, positive_dict)
+    """Code a batch, add it to the statistics and update the atoms. Return its mean objective.
 
+    ``statistics.latest`` must be the problem's own dictionary.
+    """
+    D, A, B = statistics.latest, statistics.A, statistics.B
+    parts = coded_parts(problem, X, rows, workers)
+    kept = (1 - 1 / (step + 1)) ** (FORGETTING + 1)
+
+    def remember(panel: slice) -> Floats:
+        """Update some rows, and return as much of ``B - A D`` as earlier panels cannot change."""
+        A[panel] *= kept
+        B[panel] *= kept
+        for signals, codes in parts:
+            add_statistics(codes, signals, (1 - kept) / len(rows), A[panel], B[panel], panel.start)
+        return B[panel] - A[panel, panel.start :] @ D[panel.start :]
+
+    panels = row_blocks(len(D), PANEL)
+    shared = A.size * D.shape[1] >= 2 * SHARED_WORK
+    all_pulls = workers.map(remember, panels) if shared else [*map(remember, panels)]
+    curvatures = np.sort(A.diagonal()[A.diagonal() > 0])
+    damping = DAMPING * curvatures[len(curvatures) // 2] if len(curvatures) else 0.0
+    for panel, pulls in zip(panels, all_pulls, strict=True):
+        pulls -= A[panel, : panel.start] @ D[: panel.start]
+        update_atoms(D, A, pulls, panel.start, damping, positive_dict)
+    statistics.age += 1
+    blend(statistics.mean, 1 - (1 - 1 / statistics.age) ** (AVERAGING + 1), D)
+
+    statistics.idle += len(rows)
+    for _, codes in parts:
+        statistics.idle[codes.atoms[: codes.starts[-1]]] = 0
     unused = np.flatnonzero(statistics.idle >= IDLE_SIGNALS * len(D))
     if len(unused):
-        errors = np.concatenate([codes.squared_errors for _, codes in blocks])
-        D[unused] = draw_atoms(X, len(unused), positive_dict, rng, errors)
+        errors = np.concatenate([codes.squared_errors for _, codes in parts])
+        rng = np.random.default_rng([seed, step])
+        drawn = draw_atoms(take(X, rows), len(unused), positive_dict, rng, errors)
+        statistics.set_atoms(drawn, unused)
         A[unused] = A[:, unused] = B[unused] = statistics.idle[unused] = 0
     problem.refresh()
-    return sum(total_objective(problem, codes) for _, codes in blocks) / len(X)
+    return sum(total_objective(problem, codes) for _, codes in parts) / len(rows)
+
+
+def coded_parts(
+    problem: Problem, X: Any, rows: Indices, workers: Workers
+) -> list[tuple[Floats, Codes]]:
+    """Read and code a batch in parts, which the threads share; return their signals and codes."""
+    coder = problem.coder_for(X, len(rows))
+    coder.prepare(workers)
+
+    def read_and_code(part: slice) -> tuple[Floats, Codes]:
+        signals = take(X, rows[part])
+        return signals, problem.solve(coder, signals, workers)
+
+    size = -(-len(rows) // problem.n_parts(len(rows)))
+    return workers.map(read_and_code, row_blocks(len(rows), size))
 
 
 def total_objective(problem: Problem, codes: Codes, weights: Floats | None = None) -> float:

@@ -12,7 +12,6 @@ from tddl_nb.kernels.losses import Loss
 from tddl_nb.learning.convex_fit import ROUGH, fit_linear
 from tddl_nb.learning.defaults import SAMPLE, some_of
 from tddl_nb.learning.descent import Descent, Model, Rates
-from tddl_nb.learning.gradient import Gradient
 from tddl_nb.learning.samples import Samples
 
 STABLE = 0.5  # a convex part of the model steps this share of the inverse of its curvature
@@ -107,12 +106,12 @@ def _share_before_overfitting(
 def _first_guess(descent: Descent, model: Model, rng: np.random.Generator) -> tuple[float, float]:
     """Return the first guess at the rate of ``D``, and its limit, from a few mini-batches."""
     objective = slope = 0.0
-    problem, samples = Problem(model.D, **descent.coding), descent.samples
+    problem = Problem(model.D, **descent.coding)
     with Workers(descent.n_threads) as workers:
         for _ in range(PROBES):
-            gradient = Gradient(problem, samples.n_scores, descent.mu, workers)
-            objective += gradient.add(model.W, model.b, descent.X, *descent.draw(rng))
-            slope += np.vdot(gradient.in_D, gradient.in_D)
+            gradient = descent.gradient(problem, workers)
+            objective += gradient.add(model.W, model.b, *descent.draw(rng))
+            slope += np.sum(gradient.in_D.sum(axis=0) ** 2)
     if not slope > 0:
         return 0.0, 0.0
     highest = LONGEST_STEP * math.sqrt(PROBES * len(model.D) / slope)

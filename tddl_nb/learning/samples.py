@@ -1,13 +1,13 @@
 """The labelled samples of a supervised task. A sample is one signal, or a window of signals."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from tddl_nb.kernels.jit import Floats, Indices
-from tddl_nb.kernels.losses import Loss, mean_loss
+from tddl_nb.kernels.losses import Loss, total_loss
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,8 @@ class Samples:
         return len(self.rows)
 
     def __getitem__(self, chosen: Any) -> Self:
-        return replace(
-            self, rows=self.rows[chosen], targets=self.targets[chosen], weights=self.weights[chosen]
-        )
+        arrays = self.rows[chosen], self.targets[chosen], self.weights[chosen]
+        return type(self)(self.loss, self.n_scores, *arrays)
 
     def signals(self) -> tuple[Indices, Any]:
         """Return the rows to code, and the matrix that pools them (``None`` without windows).
@@ -41,10 +40,14 @@ class Samples:
         entries = np.repeat(1 / sizes, sizes), columns, np.append(0, sizes.cumsum())
         return rows, csr_array(entries, shape=(len(self), len(rows)))
 
-    def judge(self, scores: Floats) -> tuple[float, Floats]:
-        """Return the mean weighted loss of ``scores``, and its gradient in them."""
-        gradients = np.empty_like(scores)
-        return mean_loss(int(self.loss), scores, self.targets, self.weights, gradients), gradients
+    def judge(self, scores: Floats, share: float | None = None) -> tuple[float, Floats]:
+        """Return the mean weighted loss of ``scores``, and its gradient in them.
+
+        Each sample counts with its ``share``, which by default is one in their number.
+        """
+        gradients, share = np.empty_like(scores), 1 / len(self) if share is None else share
+        loss = total_loss(int(self.loss), scores, self.targets, self.weights, share, gradients)
+        return loss, gradients
 
     def errors(self, scores: Floats) -> Floats:
         """Return each sample's weighted squared error, or its weight if its class is missed."""

@@ -26,7 +26,15 @@ from tddl_nb.learning.convex_fit import (
     given_linear,
     pooled_codes,
 )
-from tddl_nb.learning.defaults import SAMPLE, Scales, atom_count, given_or, is_auto, some_of, take
+from tddl_nb.learning.defaults import (
+    SAMPLE,
+    atom_count,
+    given_or,
+    is_auto,
+    penalties,
+    some_of,
+    take,
+)
 from tddl_nb.learning.descent import Descent, Model, Rates
 from tddl_nb.learning.dictionary import DictionaryLearner
 from tddl_nb.learning.learner import Learner, into_unit_ball, require_codes, require_room
@@ -233,11 +241,10 @@ class TaskDrivenEstimator(Learner):
         self, X: Any, n_samples: int, n_tasks: int, rng: np.random.Generator
     ) -> list[Floats]:
         """Return one dictionary for all tasks, or the user's for each."""
-        given, scales = self._given_dictionary((2, 3)), Scales.of(X, rng)
+        given = self._given_dictionary((2, 3))
         n_atoms = atom_count(self.n_components, given, n_samples)
         require_room(n_atoms, X.shape[1])
-        self.lambda1_ = given_or(self.lambda1, "lambda1", scales.lambda1)
-        self.lambda2_ = given_or(self.lambda2, "lambda2", scales.lambda2)
+        self.lambda1_, self.lambda2_ = penalties(X, self.lambda1, self.lambda2, rng)
         if given is None:
             learner = DictionaryLearner(
                 n_atoms,

@@ -31,19 +31,35 @@ def test_a_planted_dictionary_is_recovered(method):
 
 
 def test_partial_fit_learns_from_small_chunks():
-    learner = DictionaryLearner(24, lambda1=0.2, random_state=0)
-    for chunk in [X[:5], *np.split(X, 20) * 10]:
-        learner.partial_fit(chunk)
-    assert learner.n_steps_ == 201 and recovered(learner) >= 0.9
+    learners = [DictionaryLearner(24, lambda1=0.2, random_state=seed) for seed in range(5)]
+    for learner in learners:
+        for chunk in [X[:5], *np.split(X, 20) * 10]:
+            learner.partial_fit(chunk)
+    assert learners[0].n_steps_ == 201 and np.mean([*map(recovered, learners)]) >= 0.9
 
 
 @pytest.mark.parametrize("positive", [False, True])
-def test_an_online_step_is_one_block_coordinate_pass(positive):
-    D, batch = np.abs(PLANTED), np.abs(X[:200])
-    learner = DictionaryLearner(dict_init=D, lambda1=0.1, n_steps=1, positive_dict=positive)
-    codes = sparse_encode(batch, D, 0.1)
-    expected = naive.block_coordinate_pass(D, codes.T @ codes, codes.T @ batch, positive)
-    assert_allclose(learner.fit(batch).components_, expected, atol=1e-12)
+def test_online_steps_are_damped_block_coordinate_passes_whose_atoms_are_averaged(positive):
+    D, A, B, iterates = np.random.default_rng(1).random((71, 16)) / 4, 0, 0, []
+    learner = DictionaryLearner(dict_init=D, lambda1=0.02, positive_dict=positive)
+    for t, batch in enumerate(np.split(np.abs(X[:800]), 4), start=1):
+        codes, kept = sparse_encode(batch, D, 0.02), (1 - 1 / t) ** 25
+        A, B = kept * A + (1 - kept) * codes.T @ codes, kept * B + (1 - kept) * codes.T @ batch
+        damping = 0.75 * np.quantile(A.diagonal()[A.diagonal() > 0], 0.5, method="higher")
+        iterates.append(D := naive.block_coordinate_pass(D, A, B, positive, damping))
+        learner.partial_fit(batch)
+    mean = np.average(iterates, axis=0, weights=np.diff(np.arange(5) ** 3))
+    mean *= (np.linalg.norm(D, axis=1) / np.linalg.norm(mean, axis=1))[:, None]
+    assert_allclose(learner.components_, mean, atol=1e-9)
+
+
+@pytest.mark.parametrize("forgotten", [(), ("latest", "mean", "age")])
+def test_partial_fit_goes_on_from_the_components(forgotten):
+    learner = DictionaryLearner(24, lambda1=0.2, n_steps=1, random_state=0).fit(X)
+    learner.components_ = PLANTED.copy()
+    for name in forgotten:
+        del learner.statistics_[name]
+    assert recovered(learner.partial_fit(X[:500])) == 1
 
 
 def test_the_dual_finds_the_constrained_optimum():

@@ -20,7 +20,8 @@ LOSSES = {
 @pytest.mark.parametrize("method", ["feature_sign", "lars"])
 @pytest.mark.parametrize("positive", [False, True])
 @pytest.mark.parametrize("mu, pooled", [(0.0, False), (0.3, False), (0.0, True), (0.3, True)])
-def test_the_gradient_matches_finite_differences(loss, method, positive, mu, pooled):
+@pytest.mark.parametrize("n_signals", [10, 10**6], ids=["whole", "in_parts"])
+def test_the_gradient_matches_finite_differences(loss, method, positive, mu, pooled, n_signals):
     rng, n, q = np.random.default_rng(0), 10, 1 if loss == Loss.LOGISTIC else 3
     X, model = rng.normal(size=(25, 6)), [rng.normal(size=shape) for shape in [(9, 6), (9, q), q]]
     targets = {
@@ -42,9 +43,11 @@ def test_the_gradient_matches_finite_differences(loss, method, positive, mu, poo
         return (1 - mu) * supervised + mu * unsupervised
 
     with Workers(1) as workers:
-        gradient = Gradient(Problem(model[0], 0.5, **options), q, mu, workers)
-        assert gradient.add(*model[1:], X, samples, free) == pytest.approx(objective(*model))
-    for part, found in enumerate([gradient.in_D, gradient.in_W, gradient.in_b]):
+        gradient = Gradient(Problem(model[0], 0.5, **options), X, n_signals, q, mu, workers)
+        assert gradient.add(*model[1:], samples, free) == pytest.approx(objective(*model))
+    assert len(gradient.in_D) == (1 if n_signals == 10 else 8)
+    for part, layers in enumerate([gradient.in_D[..., :6], gradient.in_W, gradient.in_b]):
+        found = layers.sum(axis=0)
         for direction in rng.normal(size=(3, *found.shape)):
             ahead, behind = list(model), list(model)
             ahead[part], behind[part] = (model[part] + h * direction for h in (1e-6, -1e-6))

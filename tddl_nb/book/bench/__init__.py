@@ -10,7 +10,13 @@ from tddl_nb.base.threads import thread_count
 from tddl_nb.book.bench import coding, learning, processes, scenes
 from tddl_nb.book.bench.peers import machine, spams
 from tddl_nb.book.bench.timing import Row, geometric_mean
-from tddl_nb.book.bench.workloads import HELD_OUT, TUNED, Workload
+from tddl_nb.book.bench.workloads import (
+    HELD_OUT,
+    HELD_OUT_LEARNING,
+    TUNED,
+    TUNED_LEARNING,
+    Workload,
+)
 from tddl_nb.datasets import DataUnavailableError
 
 GROUPS = ("encode", "one", "path", "learn", "task", "unmix", "growth", "start", "large")
@@ -63,9 +69,8 @@ def _jobs(group: str, held_out: bool, threads: list[int]) -> list[Callable[[], A
         case "path":
             return [partial(coding.path_rows, n, held_out) for n in threads]
         case "learn":
-            return [
-                partial(learning.dictionary_rows, load, n) for n in threads for load in some[:2]
-            ]
+            sets = HELD_OUT_LEARNING if held_out else TUNED_LEARNING
+            return [partial(learning.dictionary_rows, load, n) for n in threads for load in sets]
         case "task":
             sizes, digit = ((70, 200), 8) if held_out else ((50, 300), 3)
             return [partial(learning.task_driven_rows, p, digit, n) for n in threads for p in sizes]

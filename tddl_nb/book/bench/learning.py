@@ -1,10 +1,12 @@
 """Benchmarks of the learners against SPAMS."""
 
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from tddl_nb import DictionaryLearner, TaskDrivenClassifier, datasets
 from tddl_nb.book.bench.peers import blas_threads, numpy_task_driven_step, spams, spams_lasso
@@ -13,6 +15,8 @@ from tddl_nb.book.bench.workloads import Workload, signals
 
 SIGNALS_SEEN = 40_000  # by SPAMS, which sets the objective to reach
 BATCH_SIZE = 512  # our default
+JUDGED = 1000  # held-out signals
+LADDER = np.geomspace(10, 320, 31).astype(int).tolist()  # the numbers of steps that we try
 STEPS = 300
 
 
@@ -22,17 +26,19 @@ def dictionary_rows(workload: Workload, threads: int) -> Iterator[Row]:
     SPAMS runs with several batch sizes; its best showing is reported. Near a plateau that time
     turns on tiny differences, so a second row compares the two on equally many signals.
     """
-    X = signals(workload.kind, workload.size, 7000, workload.seed)
-    held_out, X, first = X[:1000], X[1000:], X[-workload.n_atoms :]
+    X = signals(workload.kind, workload.size, workload.n_signals + JUDGED, workload.seed)
+    held_out, X, first = X[:JUDGED], X[JUDGED:], X[-workload.n_atoms :]
 
     def learner(D: Any, n_steps: int) -> Any:
         options = {"lambda1": workload.lambda1, "n_threads": threads, "random_state": 0}
         return DictionaryLearner(dict_init=D, n_steps=n_steps, **options).fit(X)
 
-    name, theirs_at = workload.name(X.shape[1]), {}
-    rows, ladder = [], {n: -np.inf for n in np.geomspace(10, 500, 40).astype(int)}
+    @cache
+    def objective(n_steps: int) -> float:
+        return -learner(first, n_steps).score(held_out)
+
+    name, rows = f"{workload.name(X.shape[1])}, {len(X)} signals", []
     for batch_size in (BATCH_SIZE // 2, BATCH_SIZE, 2 * BATCH_SIZE):
-        learned: list[Any] = []
         train = partial(
             spams().trainDL,
             X.T,
@@ -44,28 +50,16 @@ def dictionary_rows(workload: Workload, threads: int) -> Iterator[Row]:
             numThreads=threads,
             verbose=False,
         )
-        theirs = fastest({0: partial(_keep, learned, train)}, 1)[0]
-        target = learner(learned[0].T, 0).score(held_out)
-        theirs_at[batch_size] = theirs, target
-        for n_steps in ladder:
-            if ladder[n_steps] == -np.inf:
-                ladder[n_steps] = learner(first, n_steps).score(held_out)
-            if ladder[n_steps] >= target:
-                break
-        note = f"objective {-ladder[n_steps]:.5f} against {-target:.5f}"
-        ours = fastest({0: partial(learner, first, n_steps)}, 2)[0]
-        rows.append(Row(name, threads, "fit", ours, "SPAMS", theirs, note=note))
+        target = -learner(train().T, 0).score(held_out)
+        needed = next((n for n in LADDER if objective(n) <= target), LADDER[-1])
+        counts = [needed] + [SIGNALS_SEEN // BATCH_SIZE] * (batch_size == BATCH_SIZE)
+        times = fastest({"theirs": train} | {n: partial(learner, first, n) for n in counts}, 2)
+        for n in counts:
+            note = f"{n} steps, objective {objective(n):.5f} against {target:.5f}"
+            rows.append(Row(name, threads, "fit", times[n], "SPAMS", times["theirs"], note=note))
+    same = rows.pop(2)
     yield min(rows, key=lambda row: row.ratio)
-
-    theirs, target = theirs_at[BATCH_SIZE]
-    same = partial(learner, first, SIGNALS_SEEN // BATCH_SIZE)
-    note = f"objective {-same().score(held_out):.5f} against {-target:.5f}"
-    ours = fastest({0: same}, 2)[0]
-    yield Row(f"same signals, {name}", threads, "fit", ours, "SPAMS", theirs, note=note)
-
-
-def _keep(results: list[Any], function: Any) -> None:
-    results.append(function())
+    yield replace(same, work="    the same number of signals")
 
 
 def task_driven_rows(n_atoms: int, digit: int, threads: int) -> Iterator[Row]:
@@ -92,8 +86,9 @@ def task_driven_rows(n_atoms: int, digit: int, threads: int) -> Iterator[Row]:
                 numpy_task_driven_step(encode, D, W, X[rows], y[rows], lambda2, rate)
 
     rivals: dict[Any, Any] = {blas: partial(their_steps, blas) for blas in {1, threads}}
-    times = fastest({"ours": partial(model.fit, X, y), **rivals}, 2)
-    ours, peer = times.pop("ours") / STEPS, "SPAMS + NumPy"
+    start = clone(model).set_params(n_steps=1)  # the checks and the start are no part of a step
+    times = fastest({"start": partial(start.fit, X, y), "ours": partial(model.fit, X, y), **rivals})
+    ours, peer = (times.pop("ours") - times.pop("start")) / (STEPS - 1), "SPAMS + NumPy"
     yield Row(f"step, {n_atoms} atoms", threads, "step", ours, peer, min(times.values()) / STEPS)
 
     D[:] = model.components_

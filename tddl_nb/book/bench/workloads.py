@@ -111,3 +111,19 @@ HELD_OUT = [
     Workload("gaussian", 30, 0.15, 20_000, size=50, seed=1),
     Workload("gaussian", 600, 0.09, 500, size=120, seed=1, lambda2=0.3),
 ]
+
+# For learning a dictionary. With 6,000 signals, overfitting limits the held-out objective.
+TUNED_LEARNING = [
+    Workload("patches", 256, 0.15, 6_000, size=8),
+    Workload("usps", 300, 0.15, 6_000),
+    Workload("patches", 400, 0.12, 6_000, size=10, seed=1),
+    Workload("patches", 400, 0.12, 40_000, size=10, seed=1),
+    Workload("mnist", 200, 0.12, 6_000, seed=1),
+    Workload("mnist", 200, 0.12, 40_000, seed=1),
+]
+HELD_OUT_LEARNING = [
+    Workload("patches", 150, 0.1, 40_000, size=12, seed=3),
+    Workload("patches", 300, 0.18, 6_000, size=7, seed=2),
+    Workload("usps", 120, 0.2, 6_000, seed=5),
+    Workload("mnist", 350, 0.15, 40_000, seed=4),
+]
