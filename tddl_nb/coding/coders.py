@@ -91,10 +91,11 @@ class GramCoder(Coder):
         D = self.task.dictionary
         if self.gram is None:
             self.gram = new_gram(len(D))
-        fill_gram(self.task, self.gram, workers)
+            if self._most_rows >= FEWEST_ROWS:
+                self._transposed = padded_zeros(D.shape[1], len(D))[:, : len(D)]
         if self._most_rows >= FEWEST_ROWS:
-            self._transposed = padded_zeros(D.shape[1], len(D))[:, : len(D)]
             self._transposed[:] = D.T
+        fill_gram(self.task, self.gram, workers)
 
     def _correlate(self, X: Floats, energies: Floats, C: Floats) -> None:
         if self._most_rows < FEWEST_ROWS:

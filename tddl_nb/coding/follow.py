@@ -16,7 +16,6 @@ from tddl_nb.kernels.jit import Floats
 from tddl_nb.kernels.knots import Knots, record_knots
 from tddl_nb.kernels.packs import padded_zeros
 
-TALL = 1000  # rows, from which residuals cost more than the path
 WIDE = 20  # a design with this many columns a row is followed on a working set of columns
 ADDED_A_ROUND = 3  # columns that join the working set, for each row
 SPOT_CHECK = 8  # a working set is first tried on one knot in so many
@@ -103,30 +102,25 @@ class PathFollower:
             cost = n_columns * 2 * (len(active.atoms) + lazy * n_rows)
             room = int(min(1 + WORK_BETWEEN_PAUSES // cost, 64, self.max_knots - n_knots))
             _require_room(2 * (n_knots + room), n_columns)
-            out = Knots(np.zeros(room), np.zeros((room, n_columns)), np.zeros(room, bool))
+            out = Knots(
+                np.zeros(room), np.zeros((room, n_columns)), np.zeros(room), np.zeros(room, bool)
+            )
             status, n = record_knots(task, active, c, out)
             stretches.append([array[:n] for array in out])
             n_knots += n
         joined = map(np.concatenate, zip(*stretches, strict=True))
-        lambdas, coefs, doubtful = stretches[0] if len(stretches) == 1 else joined
+        lambdas, coefs, rss, doubtful = stretches[0] if len(stretches) == 1 else joined
         if (
             np.count_nonzero(doubtful)
             or status == Status.DOUBTFUL
             or self.method == Method.STAGEWISE
         ):
             lambdas, coefs = self._certify(D, task.norms, lambdas, coefs, status)
-        return lambdas, coefs, self._rss(D, norms, gram, coefs)
-
-    def _rss(self, D: Floats, norms: Floats, gram: Floats | None, coefs: Floats) -> Floats:
-        """Return ``||y - X a||^2`` at each knot; of a tall design, from its Gram matrix."""
-        if gram is None or D.shape[1] < max(TALL, len(D)):
-            residuals = self.y - coefs @ D
-            return np.vecdot(residuals, residuals)
-        pulls = 2 * (D @ self.y) - coefs @ gram[:, : len(D)] + self.lambda2 * coefs
-        rss = self.scale**2 - np.vecdot(coefs, pulls)
-        cancelled = rss < 1e-6 * (np.abs(coefs) @ norms) ** 2
-        rss[cancelled] = self._rss(D, norms, None, coefs[cancelled])
-        return rss
+            rss = np.full(len(lambdas), np.nan)
+        if np.count_nonzero(unknown := np.isnan(rss)):
+            residuals = self.y - coefs[unknown] @ D
+            rss[unknown] = np.vecdot(residuals, residuals)
+        return lambdas, coefs, rss
 
     @np.errstate(all="ignore")  # a lost path may be wild
     def _certify(

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,6 +17,7 @@ from tddl_nb.kernels.active_set import Method
 from tddl_nb.kernels.jit import Floats
 
 METHODS = {"lasso": Method.LASSO, "lar": Method.LAR, "stagewise": Method.STAGEWISE}
+TINY = 2**13  # entries of a design that is not worth the time it takes to hold BLAS back
 
 
 @dataclass(frozen=True)
@@ -209,7 +211,8 @@ def lars_path(
         raise ValueError(f"X has {len(design)} rows, but y has {len(response)} values.")
     if one_of(method, "method", METHODS) == "lar" and positive:
         raise ValueError("LAR coefficients may cross zero, so positive=True needs method='lasso'.")
-    with Workers(n_threads) as workers:
+    threads = Workers(n_threads)
+    with threads if design.size > TINY else nullcontext(Workers(1)) as workers:
         norms = atom_norms(design, "X", columns=True)
         squared_norms(response, "y")
         follower = PathFollower(

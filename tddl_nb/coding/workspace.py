@@ -19,7 +19,7 @@ def new_active_set(task: Task, gram: Floats | None, capacity: int = FIRST_CAPACI
     """Return an empty workspace. A lazy task has no ``gram``."""
     n_atoms = len(task.norms)
     capacity = min(capacity, n_atoms + 1)
-    memory = padded_zeros(6, n_atoms)
+    memory = padded_zeros(7, n_atoms)
     np.divide(1.0, task.norms, out=memory[2, :n_atoms])
     small, lanes = np.zeros((5 + capacity, capacity)), padded_zeros(1 + GRAM + capacity, WIDTH)
     length = task.dictionary.shape[1] if task.lazy or task.unit else 0
@@ -33,7 +33,7 @@ def new_active_set(task: Task, gram: Floats | None, capacity: int = FIRST_CAPACI
         direction=small[3],
         forward=small[4],
         factor=small[5:],
-        gram=memory[5:] if gram is None or task.unit else gram,
+        gram=memory[5:6] if gram is None or task.unit else gram,
         rounded_gram=gram if task.unit else NO_INTEGERS,
         correlations=memory[0],
         slopes=memory[1],
@@ -43,7 +43,7 @@ def new_active_set(task: Task, gram: Floats | None, capacity: int = FIRST_CAPACI
         best=lanes[0],
         shortlist=np.zeros(WIDTH, np.intp),
         listed=lanes[1:],
-        product=padded_zeros(1, n_atoms, np.float32)[0],
+        product=memory[6].view(np.float32)[: memory.shape[1]],
         mixture=features[0, :length],
         residual=features[1, :length],
     )

@@ -11,6 +11,7 @@ from tddl_nb.kernels.feature_sign import feature_sign_step, start_feature_sign, 
 from tddl_nb.kernels.jit import Floats, Indices, kernel, kernel_part
 from tddl_nb.kernels.lars import lars_step, start_lars
 from tddl_nb.kernels.polish import polish
+from tddl_nb.kernels.scan import squared_error
 
 #: The phases of one signal. The first signal of a block has one more.
 FIRST, NEW, FOLLOWING_PATH, SEARCHING, POLISHING, CERTIFIED, UNCERTIFIED = range(7)
@@ -134,10 +135,7 @@ def search(
         if status != Status.RUNNING or now.n_steps > task.step_limit:
             now.phase = CERTIFIED if status == Status.DONE else UNCERTIFIED
     if now.phase >= CERTIFIED:
-        for i in range(now.k):
-            atom, value = active.atoms[i], active.values[i]
-            energy -= value * (c[atom] + active.correlations[atom] + task.lambda2 * value)
-        if not write_code(active, energy, out):
+        if not write_code(active, squared_error(task, active, c, energy), out):
             return Status.OUTPUT_FULL, work
     return Status.RUNNING, work
 
@@ -150,7 +148,7 @@ def step_cost(task: Task, active: ActiveSet) -> int:
 
 
 @kernel
-def write_code(active: ActiveSet, squared_error: float, out: Codes) -> bool:
+def write_code(active: ActiveSet, error: float, out: Codes) -> bool:
     """Append the finished code to ``out`` and turn to the next; return whether there was room."""
     n, k = active.now.signal, active.now.k
     start = out.starts[n]
@@ -167,7 +165,7 @@ def write_code(active: ActiveSet, squared_error: float, out: Codes) -> bool:
         out.factor_starts[n + 1] = at
     for i in range(k):
         out.atoms[start + i], out.values[start + i] = active.atoms[i], active.values[i]
-    out.starts[n + 1], out.squared_errors[n] = start + k, max(squared_error, 0.0)
+    out.starts[n + 1], out.squared_errors[n] = start + k, max(error, 0.0)
     out.doubtful[n] = active.now.phase == UNCERTIFIED
     active.now.signal, active.now.phase = n + 1, NEW
     return True

@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from tddl_nb.kernels.active_set import ENTRY_TOLERANCE, ActiveSet, Status, Task, clear
 from tddl_nb.kernels.jit import Floats, kernel
 from tddl_nb.kernels.lars import lars_step, start_lars
-from tddl_nb.kernels.scan import TRUSTED_GROWTH, scan_active, scan_inactive
+from tddl_nb.kernels.scan import TRUSTED_GROWTH, scan_active, scan_inactive, squared_error
+
+CANCELLED = 1e-4  # of (sum_j |a_j| ||d_j||)^2
 
 
 class Knots(NamedTuple):
@@ -16,6 +18,7 @@ class Knots(NamedTuple):
 
     lambdas: Floats
     coefs: Floats
+    rss: Floats  # NaN where too many digits cancel to get it from the Gram matrix
     doubtful: NDArray[np.bool_]  # knots that the Gram matrix alone cannot certify
 
 
@@ -26,7 +29,7 @@ def record_knots(task: Task, active: ActiveSet, c: Floats, out: Knots) -> tuple[
     if now.n_steps == 0:
         clear(task, active, now.scale)
         start_lars(task, active, c)
-        out.lambdas[0], n = now.level, 1
+        out.lambdas[0], out.rss[0], n = now.level, now.scale**2, 1
     status = Status.RUNNING
     while status == Status.RUNNING and n < len(out.lambdas):
         level = now.level
@@ -41,7 +44,8 @@ def record_knots(task: Task, active: ActiveSet, c: Floats, out: Knots) -> tuple[
             now.pending = 0.0
             exact = max(outside, inside) <= 2 * ENTRY_TOLERANCE * now.scale
             out.doubtful[n] = not (exact and mass <= TRUSTED_GROWTH * now.scale)
-            out.lambdas[n] = now.level
+            rss = squared_error(task, active, c, now.scale**2)
+            out.lambdas[n], out.rss[n] = now.level, rss if rss > CANCELLED * mass**2 else np.nan
             for j in range(out.coefs.shape[1]):
                 out.coefs[n, j] = active.frozen[j]
             for i in range(now.k):

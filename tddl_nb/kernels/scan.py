@@ -49,3 +49,12 @@ def scan_active(task: Task, active: ActiveSet) -> tuple[float, float]:
     if task.sum_to_one:
         worst = max(worst, abs(total - 1.0) * active.now.scale)
     return worst, mass
+
+
+@kernel
+def squared_error(task: Task, active: ActiveSet, c: Floats, energy: float) -> float:
+    """Return ``||x - D a||^2`` from the last scan and ``energy = ||x||^2``. Digits may cancel."""
+    for i in range(active.now.k):
+        atom, value = active.atoms[i], active.values[i]
+        energy -= value * (c[atom] + active.correlations[atom] + task.lambda2 * value)
+    return energy
