@@ -78,7 +78,7 @@ def fraction(value: Any, name: str) -> float:
 
 def whole_number(value: Any, name: str, least: int) -> int:
     """Return ``value`` as an int, if it is a whole number of at least ``least``."""
-    if not isinstance(value, Integral) or value < least:
+    if not isinstance(value, (int, Integral)) or value < least:
         raise ValueError(f"{name} must be an integer of at least {least}, not {value!r}.")
     return int(value)
 

@@ -1,4 +1,4 @@
-"""Three routes to the same codes: with no Gram matrix, with the exact one, or with a rounded one."""
+"""Three routes to the same codes: with no Gram matrix, the exact one or a rounded one."""
 
 import math
 import threading
@@ -19,7 +19,8 @@ from tddl_nb.kernels.block import (
     encode_with_lars,
 )
 from tddl_nb.kernels.jit import Floats, read_only
-from tddl_nb.kernels.packs import CACHE_LINE, WIDTH, aligned_copy, padded, padded_zeros
+from tddl_nb.kernels.packs import WIDTH
+from tddl_nb.kernels.padding import CACHE_LINE, aligned_copy, padded, padded_zeros
 from tddl_nb.kernels.rounding import FULL_SCALE, Pairs, lay_out, multiply_rounded, round_rows
 
 #: With AVX-512, OpenBLAS has a quicker kernel for products of up to so many multiplications.
@@ -30,6 +31,7 @@ FEWEST_ROWS = 32  # in such a product, for it to be worth the call
 ROUNDED_ATOMS, ROUNDED_FEATURES, ROUNDED_ENTRIES = 96, 32, 2**15
 MOST_ERROR = 0.03  # of a rounded correlation, as a share of lambda1
 SINGLE_RANGE = 1e20  # coefficients of up to this size, or its inverse, are safe in float32
+
 _ENDS = (Status.DONE.value, Status.TOO_ROUGH.value)
 
 
@@ -54,24 +56,23 @@ class Coder:
         self, X: Floats, energies: Floats, init: Floats, codes: Codes, first: int, workers: Workers
     ) -> tuple[Codes, int]:
         """Add to ``codes`` from signal ``first`` on; return them, and where this coder stopped."""
-        if not self.ready:
-            self.prepare(Workers(1, workers))
         task, thread = self.task, threading.get_ident()
-        active, C = self._spare.pop(thread, None) or (new_active_set(task, self.gram), ())
+        active, C = self._spare.pop(thread, None) or (new_active_set(task, self.gram), X[:0])
         if len(C) < len(X):
             C = padded_zeros(len(X), len(task.norms))
-        self._correlate(X[first:], energies[first:], C[first : len(X)])
+        block, now = C[: len(X)], active.now
+        self._correlate(X[first:], energies[first:], block[first:])
         encode = encode_with_lars if task.method == Method.LASSO else encode_with_feature_sign
         encode, given = (encode_rounded, X) if task.unit else (encode, init)
-        active.now["signal"], active.now["phase"] = first, FIRST
-        while (status := encode(task, active, C[: len(X)], energies, given, codes)) not in _ENDS:
+        now["signal"], now["phase"] = first, FIRST
+        while (status := encode(task, active, block, energies, given, codes)) not in _ENDS:
             workers.check()
             if status == Status.ACTIVE_SET_FULL:
                 active = grown_active_set(task, active)
             elif status == Status.OUTPUT_FULL:
                 codes = grown_codes(codes)
         self._spare[thread] = active, C
-        return codes, active.now["signal"]
+        return codes, now["signal"]
 
     def _derive(self, workers: Workers) -> None:
         """Compute what this route needs of the dictionary."""
@@ -83,14 +84,11 @@ class Coder:
 class GramCoder(Coder):
     """Scans the exact Gram matrix."""
 
-    def __init__(self, task: Task) -> None:
-        super().__init__(task._replace(lazy=False))
-        self._most_rows = SMALL_PRODUCT // task.dictionary.size
-
     def _derive(self, workers: Workers) -> None:
         D = self.task.dictionary
         if self.gram is None:
-            self.gram = new_gram(len(D))
+            self.task, self.gram = self.task._replace(lazy=False), new_gram(len(D))
+            self._most_rows = SMALL_PRODUCT // D.size
             if self._most_rows >= FEWEST_ROWS:
                 self._transposed = padded_zeros(D.shape[1], len(D))[:, : len(D)]
         if self._most_rows >= FEWEST_ROWS:

@@ -14,7 +14,7 @@ from tddl_nb.kernels.active_set import Method, Status
 from tddl_nb.kernels.block import WORK_BETWEEN_PAUSES
 from tddl_nb.kernels.jit import Floats
 from tddl_nb.kernels.knots import Knots, record_knots
-from tddl_nb.kernels.packs import padded_zeros
+from tddl_nb.kernels.padding import padded_zeros
 
 WIDE = 20  # a design with this many columns a row is followed on a working set of columns
 ADDED_A_ROUND = 3  # columns that join the working set, for each row

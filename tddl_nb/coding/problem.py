@@ -18,7 +18,7 @@ from tddl_nb.coding.workspace import new_codes
 from tddl_nb.kernels.active_set import Method
 from tddl_nb.kernels.block import Codes, scatter
 from tddl_nb.kernels.jit import Floats, read_only
-from tddl_nb.kernels.packs import aligned_copy
+from tddl_nb.kernels.padding import aligned_copy
 
 METHODS = ("auto", "feature_sign", "lars")
 ATOMS_A_SIGNAL = 50  # the whole Gram matrix pays once there is a signal for so many atoms
@@ -32,7 +32,7 @@ BLOCK_ROWS = (128, 1024)  # the fewest and the most signals in a block
 class Problem:
     """A checked dictionary with its penalties and constraints; see ``sparse_encode``.
 
-    The Gram matrix is computed by the first call that has enough signals to pay for it, and kept.
+    A Gram matrix is computed by the first call that has enough signals to pay for it, and kept.
     One object may be used by several threads at once. It copies the dictionary, unless it may
     ``borrow`` it for the length of one call.
     """
@@ -93,7 +93,7 @@ class Problem:
     def refresh(self) -> None:
         """Catch up after a learner has changed ``task.dictionary`` in place."""
         self.task.norms[:] = atom_norms(self.task.dictionary)
-        self._lazy.ready = self._with_gram.ready = self._rounded.ready = False
+        self._with_gram.ready = self._rounded.ready = False
 
     def prepare(self, workers: Workers) -> None:
         """Compute the Gram matrix, unless it is there already or too large."""
@@ -101,11 +101,11 @@ class Problem:
             self._with_gram.prepare(workers)
 
     def _make_coders(self) -> None:
-        kinds = (Coder, GramCoder, RoundedCoder)
-        self._lazy, self._with_gram, self._rounded = (kind(self.task) for kind in kinds)
+        self._lazy, self._with_gram = Coder(self.task), GramCoder(self.task)
+        self._rounded = RoundedCoder(self.task)
 
     def coder_for(self, X: Any, n_signals: int, init: Any = None) -> Coder:
-        """Return the quickest coder for so many signals like the first rows of ``X``."""
+        """Choose the coder, still to be prepared, for so many signals like the first of ``X``."""
         if n_signals * ATOMS_A_SIGNAL < self.n_atoms or self.n_atoms > LARGEST_GRAM:
             return self._with_gram if self._with_gram.ready else self._lazy
         if init is None and n_signals >= ROUNDED_SIGNALS and RoundedCoder.suits(self.task):
@@ -161,9 +161,10 @@ class Problem:
             start = None if init is None else init[rows]
             return use(rows, self.solve(coder, X[rows], workers, init=start, first_row=rows.start))
 
-        workers, coder = Workers(n_threads), self.coder_for(X, len(X), init)
-        prepare = not (coder.ready or coder is self._lazy)
-        if len(X) == 1 and self.task.dictionary.size < SHARED_WORK and not prepare:
+        coder = self.coder_for(X, len(X), init)
+        small = len(X) == 1 and self.task.dictionary.size < SHARED_WORK
+        workers = Workers(1 if small and n_threads is None else n_threads)
+        if small and (coder.ready or coder is self._lazy):
             return [work(slice(0, 1))]  # holding BLAS back would take longer than the work
         with workers:
             coder.prepare(workers)
@@ -171,7 +172,7 @@ class Problem:
 
     def n_parts(self, n_signals: int) -> int:
         """Return into how many parts to cut a learner's batch: pairs, if it is worth sharing."""
-        if n_signals * self.task.dictionary.size < SHARED_WORK:
+        if n_signals * self.task.dictionary.size < 2 * SHARED_WORK:
             return 1
         return min(2 * -(-n_signals // (2 * self.block_rows)), MOST_PARTS)
 
@@ -215,8 +216,11 @@ class Problem:
         if isinstance(coder, RoundedCoder):
             if coder.resolves(energies):
                 codes, done = coder.run(X, energies, init, codes, 0, workers)
+            if done == len(X):
+                return codes
             coder = self._with_gram
-        return codes if done == len(X) else coder.run(X, energies, init, codes, done, workers)[0]
+            coder.prepare(Workers(1, workers))
+        return coder.run(X, energies, init, codes, done, workers)[0]
 
     def _afresh(self, x: Floats, workers: Workers) -> Floats:
         """Return feature-sign's code from a cold start."""

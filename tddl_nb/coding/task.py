@@ -9,7 +9,8 @@ from tddl_nb.base.memory import require_memory
 from tddl_nb.base.threads import Workers, row_blocks
 from tddl_nb.kernels.active_set import Method, Task
 from tddl_nb.kernels.jit import Floats
-from tddl_nb.kernels.packs import WIDTH, padded, padded_zeros
+from tddl_nb.kernels.packs import WIDTH
+from tddl_nb.kernels.padding import padded, padded_zeros
 from tddl_nb.kernels.vectors import mirror_rows
 
 LARGEST_GRAM = 12_000  # atoms (1.2 GB); beyond it, the kernels work from the dictionary itself
@@ -56,7 +57,7 @@ def fill_gram(task: Task, gram: Floats, workers: Workers) -> None:
 def fill_symmetric(
     gram: Any, multiply: Callable[[slice], None], ridge: float, workers: Workers
 ) -> None:
-    """Have ``multiply`` fill each panel of rows up to the diagonal; mirror them and add ``ridge``."""
+    """Let ``multiply`` fill panels of rows up to the diagonal; mirror them and add ``ridge``."""
 
     def fill(rows: slice) -> None:
         multiply(rows)

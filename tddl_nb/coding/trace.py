@@ -12,7 +12,7 @@ from tddl_nb.coding.workspace import grown_active_set, new_active_set
 from tddl_nb.kernels.active_set import ActiveSet, Status, clear
 from tddl_nb.kernels.feature_sign import feature_sign_step, start_feature_sign
 from tddl_nb.kernels.jit import Floats
-from tddl_nb.kernels.packs import padded_zeros
+from tddl_nb.kernels.padding import padded_zeros
 
 
 @dataclass(frozen=True)

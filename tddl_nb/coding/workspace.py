@@ -1,12 +1,14 @@
 """Allocating and growing the arrays that the kernels work in."""
 
+from typing import Any
+
 import numpy as np
 
 from tddl_nb.base.memory import require_memory
 from tddl_nb.kernels.active_set import SCALARS, ActiveSet, Task
 from tddl_nb.kernels.block import Codes
-from tddl_nb.kernels.jit import Floats
-from tddl_nb.kernels.packs import WIDTH, padded_zeros
+from tddl_nb.kernels.packs import WIDTH
+from tddl_nb.kernels.padding import aligned_zeros, padded, padded_zeros
 from tddl_nb.kernels.shortlist import GRAM
 
 #: Active atoms that a new workspace has room for. Rows of the factor are an odd number of cache
@@ -15,15 +17,15 @@ FIRST_CAPACITY = 72
 NO_INTEGERS = np.zeros((0, 0), np.int32)
 
 
-def new_active_set(task: Task, gram: Floats | None, capacity: int = FIRST_CAPACITY) -> ActiveSet:
-    """Return an empty workspace. A lazy task has no ``gram``."""
+def new_active_set(task: Task, gram: Any, capacity: int = FIRST_CAPACITY) -> ActiveSet:
+    """Return an empty workspace. A lazy task has no ``gram``, and a rounded one has integers."""
     n_atoms = len(task.norms)
     capacity = min(capacity, n_atoms + 1)
-    memory = padded_zeros(7, n_atoms)
+    width, length = padded(n_atoms), task.dictionary.shape[1] if task.lazy or task.unit else 0
+    rows = padded_zeros(9, max(width, length))  # one allocation, since a call for one signal waits
+    memory, features = rows[:7, :width], rows[7:, :length]
     np.divide(1.0, task.norms, out=memory[2, :n_atoms])
-    small, lanes = np.zeros((5 + capacity, capacity)), padded_zeros(1 + GRAM + capacity, WIDTH)
-    length = task.dictionary.shape[1] if task.lazy or task.unit else 0
-    features = padded_zeros(2, length) if length else memory
+    small, lanes = np.zeros((5 + capacity, capacity)), aligned_zeros(1 + GRAM + capacity, WIDTH)
     return ActiveSet(
         now=np.zeros(1, SCALARS)[0],
         atoms=np.zeros(capacity, np.intp),
@@ -43,9 +45,9 @@ def new_active_set(task: Task, gram: Floats | None, capacity: int = FIRST_CAPACI
         best=lanes[0],
         shortlist=np.zeros(WIDTH, np.intp),
         listed=lanes[1:],
-        product=memory[6].view(np.float32)[: memory.shape[1]],
-        mixture=features[0, :length],
-        residual=features[1, :length],
+        product=memory[6].view(np.float32)[:width],
+        mixture=features[0],
+        residual=features[1],
     )
 
 
@@ -55,7 +57,8 @@ def grown_active_set(task: Task, old: ActiveSet) -> ActiveSet:
     way_out = "Raise lambda1, so that fewer atoms are active."
     require_memory(8 * capacity**2, f"A Cholesky factor of {capacity:,} atoms", way_out)
     new = new_active_set(task, old.rounded_gram if task.unit else old.gram, capacity)
-    for source, target in zip(old[1:], new[1:], strict=True):
+    pairs: Any = zip(old[1:], new[1:], strict=True)
+    for source, target in pairs:
         if target is not source:
             target[tuple(slice(length) for length in source.shape)] = source
     return new._replace(now=old.now)

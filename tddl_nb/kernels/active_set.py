@@ -8,6 +8,7 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tddl_nb.kernels import cholesky
 from tddl_nb.kernels.jit import Floats, Indices, kernel
@@ -93,8 +94,9 @@ class ActiveSet(NamedTuple):
     factor: Floats
     # One entry an atom of the dictionary, padded to whole packs:
     gram: Floats  # D D^T + lambda2 I; for a lazy task, one row to work in
-    rounded_gram: Any  # the same of the rounded atoms, in 32-bit integers; or else empty
+    rounded_gram: NDArray[np.int32]  # the same of a rounded task, in units squared
     correlations: Floats  # with the residual
+    product: NDArray[np.float32]  # the rounded Gram matrix times the coefficients
     slopes: Floats  # how fast the correlations fall along the LARS direction
     leads: Floats  # how early each atom would join the LARS path
     weights: Floats  # 1 / norm, but 0 for active atoms, which therefore cannot enter twice
@@ -103,10 +105,9 @@ class ActiveSet(NamedTuple):
     best: Floats  # the best scores of the last pass over the atoms
     shortlist: Indices
     listed: Floats  # the shortlist's columns of the arrays above
-    product: Any
     # One entry a feature, for a lazy or rounded task:
-    mixture: Floats
-    residual: Floats
+    mixture: Floats  # D a
+    residual: Floats  # x - D a
 
 
 @kernel

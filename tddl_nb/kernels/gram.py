@@ -14,7 +14,7 @@ from tddl_nb.kernels.vectors import multiply, natural
 
 @kernel
 def gram_times(task: Task, active: ActiveSet, a: Floats, start: int) -> Any:
-    """Return one pack of the product. A lazy task must call ``multiply_lazily`` first."""
+    """Return one pack of the product. A rounded or lazy task has computed all of it before."""
     if task.unit:
         return task.unit**2 * load(active.product, start)
     if task.lazy and active.now.k > 0:

@@ -3,14 +3,14 @@
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
+from numba import types
 from numba.core.registry import CPUDispatcher
-from numba.core.types import unliteral
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -22,23 +22,27 @@ _DIGEST = hashlib.sha256(_SOURCES + _SETTINGS).hexdigest()[:12]
 
 
 class _Callee(CPUDispatcher):
-    """What other kernels call. It is not compiled once more for a constant argument."""
+    """A kernel as other kernels call it. A constant argument does not compile it once more."""
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
-        return super().get_call_template([unliteral(kind) for kind in args], kws)
+        return super().get_call_template([types.unliteral(kind) for kind in args], kws)
 
 
 class _Kernel(CPUDispatcher):
-    twin: Any
+    """A kernel as Python calls it. Unpacking Python's arguments takes longer to compile than
+    most kernels do, so other kernels are given a twin that cannot do that."""
+
+    @cached_property
+    def _twin(self) -> _Callee:
+        return _Callee(self.py_func, {}, self.targetoptions | {"no_cpython_wrapper": True})
 
     @property
     def _numba_type_(self) -> Any:
-        return numba.typeof(self.twin)
+        return types.Dispatcher(self._twin)
 
 
 def _compile(function: Callable[..., Any], fastmath: set[str], inline: str = "never") -> Any:
-    njit = partial(
-        numba.njit,
+    dispatcher = numba.njit(  # type: ignore[call-overload]
         function,
         nogil=True,  # threads come from a Python pool, which survives a fork; prange does not
         error_model="numpy",
@@ -48,11 +52,7 @@ def _compile(function: Callable[..., Any], fastmath: set[str], inline: str = "ne
         no_cfunc_wrapper=True,
         _nrt=False,  # no allocation, and so no atomic reference count on every slice
     )
-    # Unpacking Python's arguments takes longer to compile than most kernels do. So other kernels
-    # call a twin that has no such wrapper.
-    dispatcher = njit()
-    dispatcher.__class__, dispatcher.twin = _Kernel, njit(no_cpython_wrapper=True)
-    dispatcher.twin.__class__ = _Callee
+    dispatcher.__class__ = _Kernel
     # Numba names a cache file after the function, and notices edits to that function's own file
     # only. With a digest of all kernels in the name, an edited callee is noticed too.
     name = function.__qualname__

@@ -50,7 +50,7 @@ def squared(scores: Floats, target: Floats, gradient: Floats) -> float:
 def total_loss(
     loss: int, scores: Floats, targets: Floats, weights: Floats, share: float, gradients: Floats
 ) -> float:
-    """Return ``share`` times the sum of the weighted losses, and write its gradient in the scores."""
+    """Return ``share`` times the sum of the weighted losses; write its gradient in the scores."""
     total = 0.0
     for n in range(len(scores)):
         if loss == Loss.LOGISTIC:

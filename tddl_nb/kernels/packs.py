@@ -3,10 +3,9 @@
 A loop over packs keeps its running sums in registers, which Numba does not manage for plain
 arrays. LLVM splits a pack into whatever vectors the processor has. Inside a kernel, packs
 support ``+ - * /`` with packs and numbers, and the functions below. An array that is read in
-packs must be padded to a multiple of ``WIDTH``; ``padded_zeros`` makes one.
+packs must be padded to a multiple of ``WIDTH``; ``padding`` makes such arrays.
 """
 
-import ctypes
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -20,7 +19,6 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from tddl_nb.kernels.jit import kernel
 
 WIDTH = 32
-CACHE_LINE = 64  # bytes
 TAGS = 2**27  # how many indices a tag can tell apart
 
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
@@ -28,56 +26,25 @@ _BITS = ir.VectorType(ir.IntType(64), WIDTH)
 _INT = ir.IntType(32)
 
 
-def padded(length: int) -> int:
-    """Round ``length`` up to a whole number of packs."""
-    return -(-length // WIDTH) * WIDTH
+class VectorType(types.Type):
+    """The Numba type of a value that LLVM holds as ``vector``."""
 
-
-def aligned_zeros(n_rows: int, length: int, dtype: Any = np.float64) -> Any:
-    """Return zeros of shape ``(n_rows, length)`` that start on a cache line."""
-    memory = np.zeros(n_rows * length + CACHE_LINE, dtype)
-    address = ctypes.addressof(ctypes.c_char.from_buffer(memory.data))  # quicker than .ctypes
-    return np.ndarray((n_rows, length), dtype, memory, -address % CACHE_LINE)
-
-
-def aligned_copy(A: Any) -> Any:
-    """Return a float64 copy of a matrix that starts on a cache line."""
-    copy = aligned_zeros(*A.shape)
-    copy[:] = A
-    return copy
-
-
-def padded_zeros(n_rows: int, length: int, dtype: Any = np.float64) -> Any:
-    """Return aligned zeros whose rows are padded to whole packs."""
-    return aligned_zeros(n_rows, padded(length), dtype)
-
-
-def padded_rows(A: Any) -> Any:
-    """Return ``A`` if its rows are whole packs, and else a padded copy."""
-    if A.shape[1] % WIDTH == 0:
-        return A
-    copy = padded_zeros(*A.shape)
-    copy[:, : A.shape[1]] = A
-    return copy
-
-
-class _VectorType(types.Type):
     def __init__(self, name: str, vector: Any) -> None:
         super().__init__(name=name)
         self.vector = vector
 
 
-@register_model(_VectorType)
+@register_model(VectorType)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
         super().__init__(manager, numba_type, numba_type.vector)
 
 
-vector_type = _VectorType
-PACK = _VectorType("Pack", _VECTOR)
+PACK = VectorType("Pack", _VECTOR)
 
 
 def copies(builder: Any, number: Any, vector_type: Any) -> Any:
+    """Emit a vector with ``number`` in every lane."""
     first = builder.insert_element(vector_type(None), number, _INT(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_INT, WIDTH)(None))
 
@@ -121,11 +88,18 @@ _define_arithmetic(operator.mul, "fmul")
 _define_arithmetic(operator.truediv, "fdiv")
 
 
+def _as_floats(builder: Any, vector: Any) -> Any:
+    if isinstance(vector.type.element, ir.IntType):
+        return builder.sitofp(vector, _VECTOR)
+    return builder.fpext(vector, _VECTOR)  # which leaves doubles as they are
+
+
 def _larger(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
 def primitive(definition: Callable[..., Any]) -> Any:
+    """Numba's ``intrinsic``, for a function that gives a signature and emits its code."""
     return intrinsic(definition)
 
 
@@ -137,13 +111,10 @@ def full(_: Any, value: Any) -> Any:
 
 @primitive
 def load(_: Any, array: Any, start: Any) -> Any:
-    """Return ``array[start : start + WIDTH]``, of an array of floats or 32-bit integers."""
+    """Return ``array[start : start + WIDTH]``, converted to float64."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector = builder.load(address(context, builder, array, *values), align=4)
-        if array.dtype == types.float32:
-            return builder.fpext(vector, _VECTOR)
-        return vector if vector.type == _VECTOR else builder.sitofp(vector, _VECTOR)
+        return _as_floats(builder, builder.load(address(context, builder, array, *values), align=4))
 
     return PACK(array, types.intp), emit
 
@@ -153,24 +124,23 @@ def gather(_: Any, array: Any, indices: Any) -> Any:
     """Return ``array[indices[:WIDTH]]``."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        source, places = (
-            context.make_array(kind)(context, builder, value)
-            for kind, value in zip(signature.args, values)
-        )
+        source = context.make_array(array)(context, builder, values[0])
+        places = context.make_array(indices)(context, builder, values[1])
         vector = ir.VectorType(context.get_value_type(array.dtype), WIDTH)(None)
-        for lane in range(WIDTH):
-            index = builder.load(builder.gep(places.data, [_INT(lane)]))
-            vector = builder.insert_element(
-                vector, builder.load(builder.gep(source.data, [index])), _INT(lane)
-            )
-        return vector if vector.type == _VECTOR else builder.sitofp(vector, _VECTOR)
+        for lane in map(_INT, range(WIDTH)):
+            index = builder.load(builder.gep(places.data, [lane]))
+            if context.enable_boundscheck:
+                cgutils.do_boundscheck(context, builder, index, source.nitems)
+            entry = builder.load(builder.gep(source.data, [index]))
+            vector = builder.insert_element(vector, entry, lane)
+        return _as_floats(builder, vector)
 
     return PACK(array, indices), emit
 
 
 @primitive
 def store(_: Any, array: Any, start: Any, pack: Any) -> Any:
-    """Set ``array[start : start + WIDTH] = pack``."""
+    """Set ``array[start : start + WIDTH] = pack``, in an array of float64 or of integers."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         place = address(context, builder, array, *values[:2])

@@ -67,7 +67,7 @@ def add_gradients(
 
 @reordered_kernel
 def descend(D: Floats, layers: Floats, rate: float, ridge: float, bounded: bool) -> float:
-    """Step against the sum of the ``layers`` of a gradient, and clear them. Return the step squared.
+    """Step against the sum of a gradient's ``layers``, and clear them. Return the step squared.
 
     ``ridge`` times ``D`` joins the gradient. The rows of a ``bounded`` matrix are then projected.
     """

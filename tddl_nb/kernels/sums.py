@@ -9,11 +9,11 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
-from tddl_nb.kernels.packs import PACK, WIDTH, address, copies, primitive, vector_type
+from tddl_nb.kernels.packs import PACK, WIDTH, VectorType, address, copies, primitive
 
 _INT = ir.IntType(32)
 _WORDS = ir.VectorType(_INT, WIDTH)
-_SUMS = vector_type("Sums", _WORDS)
+_SUMS = VectorType("Sums", _WORDS)
 
 
 @primitive

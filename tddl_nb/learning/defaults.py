@@ -31,7 +31,7 @@ def some_of(n: int, most: int, rng: np.random.Generator) -> Indices:
 
 
 def draw_batch(n: int, size: int, rng: np.random.Generator) -> Indices:
-    """Return ``size`` independent draws from ``range(n)`` in order, or all of it if that is no more."""
+    """Return ``size`` sorted, independent draws from ``range(n)``, or all if that is no more."""
     return np.arange(n) if n <= size else np.sort(rng.integers(n, size=size))
 
 

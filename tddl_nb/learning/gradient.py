@@ -7,7 +7,7 @@ import numpy as np
 from tddl_nb.base.threads import Workers
 from tddl_nb.coding.problem import Problem
 from tddl_nb.kernels.jit import Floats, Indices
-from tddl_nb.kernels.packs import padded, padded_rows, padded_zeros
+from tddl_nb.kernels.padding import padded, padded_rows, padded_zeros
 from tddl_nb.kernels.sgd import add_gradients, linear_scores
 from tddl_nb.learning.defaults import take
 from tddl_nb.learning.online import total_objective
@@ -38,16 +38,13 @@ class Gradient:
         D, n_parts = padded_rows(self.problem.task.dictionary), len(self.in_D)
         weights = (1 - self.mu) / len(batch), self.mu / max(len(free), 1)
 
-        @np.errstate(all="ignore")  # the caller looks for divergence
-        def add_part(part: int) -> float:
-            labelled, unlabelled = (
-                whole[len(whole) * part // n_parts : len(whole) * (part + 1) // n_parts]
-                for whole in (batch, free)
-            )
+        def add_one(part: int) -> float:
+            labelled, unlabelled = _cut(batch, part, n_parts), _cut(free, part, n_parts)
             return self.add_part(part, D, W, b, labelled, unlabelled, *weights)
 
-        return sum(self.workers.map(add_part, range(n_parts)))
+        return sum(self.workers.map(add_one, range(n_parts)))
 
+    @np.errstate(all="ignore")  # the caller looks for divergence
     def add_part(
         self,
         part: int,
@@ -81,3 +78,7 @@ class Gradient:
             D, W, padded_rows(signals), codes, in_scores, mu, *layers, self._scratch[part]
         )
         return objective
+
+
+def _cut(whole: Any, part: int, n_parts: int) -> Any:
+    return whole[len(whole) * part // n_parts : len(whole) * (part + 1) // n_parts]

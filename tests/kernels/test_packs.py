@@ -2,7 +2,7 @@ import numba
 import numpy as np
 import pytest
 
-from tddl_nb.kernels import packs
+from tddl_nb.kernels import packs, padding
 from tddl_nb.kernels.packs import WIDTH, find, largest, load, maximum, store, where_greater
 
 
@@ -21,13 +21,26 @@ def test_packs_act_like_arrays():
     assert 0 <= compute(a * np.nan, b, out) < WIDTH
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int32])
+def test_loads_and_gathers_convert_to_float64(dtype):
+    @numba.njit
+    def compute(a, indices, out):
+        store(out, 0, packs.gather(a, indices))
+        return packs.total(load(a, 1))
+
+    a, out = np.arange(-50, 50).astype(dtype), np.empty(WIDTH)
+    indices = np.random.default_rng(0).integers(100, size=WIDTH)
+    assert compute(a, indices, out) == a[1 : WIDTH + 1].sum()
+    np.testing.assert_array_equal(out, a[indices])
+
+
 def test_bounds_checks_cover_packs():
     with pytest.raises(IndexError):
         numba.njit(boundscheck=True)(lambda a: largest(load(a, 1)))(np.zeros(WIDTH))
 
 
 def test_padded_zeros_are_aligned():
-    array = packs.padded_zeros(3, WIDTH + 1)
+    array = padding.padded_zeros(3, WIDTH + 1)
     assert array.shape == (3, 2 * WIDTH) and array.ctypes.data % 64 == 0 and not array.any()
 
 

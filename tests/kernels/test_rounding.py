@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from tddl_nb.kernels.packs import WIDTH, padded, padded_zeros
+from tddl_nb.kernels.packs import WIDTH
+from tddl_nb.kernels.padding import padded, padded_zeros
 from tddl_nb.kernels.rounding import FULL_SCALE, lay_out, multiply_rounded, round_rows
 
 

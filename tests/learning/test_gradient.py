@@ -53,3 +53,16 @@ def test_the_gradient_matches_finite_differences(loss, method, positive, mu, poo
             ahead[part], behind[part] = (model[part] + h * direction for h in (1e-6, -1e-6))
             slope = (objective(*ahead) - objective(*behind)) / 2e-6
             assert np.vdot(found, direction) == pytest.approx(slope, rel=1e-5, abs=1e-8)
+
+
+def test_the_rounded_factor_gives_nearly_the_same_gradient():
+    rng, found = np.random.default_rng(0), []
+    X, D, W = (rng.normal(size=shape) / 11 for shape in [(200, 121), (300, 121), (300, 1)])
+    samples = Samples(Loss.SQUARED, 1, np.arange(200), rng.normal(size=(200, 1)), np.ones(200))
+    for method in ("feature_sign", "lars"):  # only the first is rounded
+        with Workers(2) as workers:
+            problem = Problem(D, 0.15, lambda2=0.01, method=method)
+            gradient = Gradient(problem, X, 200, 1, 0.0, workers)
+            gradient.add(W, np.zeros(1), samples, np.arange(0))
+        found.append(gradient.in_D.sum(axis=0))
+    assert 1e-9 < np.linalg.norm(found[0] - found[1]) / np.linalg.norm(found[1]) < 1e-4

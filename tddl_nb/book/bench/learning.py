@@ -17,7 +17,7 @@ SIGNALS_SEEN = 40_000  # by SPAMS, which sets the objective to reach
 BATCH_SIZE = 512  # our default
 JUDGED = 1000  # held-out signals
 LADDER = np.geomspace(10, 320, 31).astype(int).tolist()  # the numbers of steps that we try
-STEPS = 300
+STEPS = 150
 
 
 def dictionary_rows(workload: Workload, threads: int) -> Iterator[Row]:
@@ -87,7 +87,9 @@ def task_driven_rows(n_atoms: int, digit: int, threads: int) -> Iterator[Row]:
 
     rivals: dict[Any, Any] = {blas: partial(their_steps, blas) for blas in {1, threads}}
     start = clone(model).set_params(n_steps=1)  # the checks and the start are no part of a step
-    times = fastest({"start": partial(start.fit, X, y), "ours": partial(model.fit, X, y), **rivals})
+    times = fastest(
+        {"start": partial(start.fit, X, y), "ours": partial(model.fit, X, y), **rivals}, 6
+    )
     ours, peer = (times.pop("ours") - times.pop("start")) / (STEPS - 1), "SPAMS + NumPy"
     yield Row(f"step, {n_atoms} atoms", threads, "step", ours, peer, min(times.values()) / STEPS)
 
