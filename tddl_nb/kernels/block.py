@@ -135,7 +135,8 @@ def search(
         if status != Status.RUNNING or now.n_steps > task.step_limit:
             now.phase = CERTIFIED if status == Status.DONE else UNCERTIFIED
     if now.phase >= CERTIFIED:
-        if not write_code(active, squared_error(task, active, c, energy), out):
+        error = squared_error(task, active, c, energy)
+        if not write_code(active, error, out):
             return Status.OUTPUT_FULL, work
     return Status.RUNNING, work
 
