@@ -8,12 +8,12 @@ are measured: the error of rounding has a bound, which clears all the others.
 import math
 
 from tddl_nb.kernels.active_set import ActiveSet, Status, Task, activate, move
-from tddl_nb.kernels.feature_sign import drop_negligible, newton_direction, unsettle
+from tddl_nb.kernels.feature_sign import drop_negligible, newton_direction
 from tddl_nb.kernels.jit import Floats, kernel, kernel_part, reordered_kernel
 from tddl_nb.kernels.packs import WIDTH, largest, load, maximum
 from tddl_nb.kernels.rounding import FULL_SCALE
 from tddl_nb.kernels.rows import dot_rows, mix_rows
-from tddl_nb.kernels.scan import scan_active
+from tddl_nb.kernels.scan import gap
 from tddl_nb.kernels.vectors import dot, natural
 
 #: Inactive atoms are measured once the active ones are off by less than this times ||d|| ||x||.
@@ -23,9 +23,9 @@ ENTRY_EXCESS = 1e-9  # by which a correlation must pass the level for its atom t
 ROOM = 1e-3  # that unmeasured atoms leave for a last step
 LAST_GAP = 1e-7  # the bound on the gaps after that step; they are about a hundredth of it
 MOST_ROUNDS = 20
-#: Rounding no longer pays once a block has measured this share of all its correlations ...
+#: Rounding no longer pays once a block has measured this share of all its correlations.
 MEASURED_SHARE = 0.5
-GRACE = 4  # ... and those of so many more signals
+GRACE = 4  # signals' worth that a block may measure in advance
 
 
 @kernel_part
@@ -44,16 +44,25 @@ def polish(task: Task, active: ActiveSet, x: Floats) -> Status:
     if costly or now.n_rounds > MOST_ROUNDS or not now.slack < task.lambda1:
         return Status.TOO_ROUGH
 
-    inside, tolerance = scan_active(task, active)[0], ENTRY_EXCESS * task.lambda1
-    unsettle(active)
-    if inside <= NEARLY * now.scale:
+    inside, tolerance, now.settled = set_gaps(task, active), ENTRY_EXCESS * task.lambda1, False
+    if inside <= NEARLY * now.scale * longest_atom(task):
         excess, atom = measure_doubtful(task, active)
-        if excess > max(tolerance, 4 * inside * longest_atom(task)):
+        if excess > max(tolerance, 4 * inside):
             activate(task, active, atom, math.copysign(1.0, active.correlations[atom]))
-            unsettle(active)
+            set_gaps(task, active)
         elif not drop_negligible(task, active) and last_step(task, active, 2 * tolerance - excess):
             return Status.DONE
     return Status.RUNNING
+
+
+@kernel
+def set_gaps(task: Task, active: ActiveSet) -> float:
+    """Make the next step close the measured gaps; return the largest."""
+    worst = 0.0
+    for i in range(active.now.k):
+        active.gaps[i] = gap(active, i) - task.lambda2 * active.values[i]
+        worst = max(worst, abs(active.gaps[i]))
+    return worst
 
 
 @reordered_kernel
@@ -65,8 +74,6 @@ def measure_active(task: Task, active: ActiveSet, x: Floats) -> float:
         new = x[t] - active.mixture[t]
         squares, moves, residual[t] = squares + new**2, moves + (new - residual[t]) ** 2, new
     dot_rows(task.dictionary, active.atoms, now.k, residual, active.correlations)
-    for i in range(now.k):
-        active.correlations[active.atoms[i]] -= task.lambda2 * active.values[i]
     now.squared_error, now.n_measured = squares, now.n_measured + now.k
     return math.sqrt(moves)
 
@@ -102,7 +109,7 @@ def last_step(task: Task, active: ActiveSet, room: float) -> bool:
     for i in range(now.k):
         step, value = active.direction[i], active.values[i]
         size += abs(step) if abs(step) < abs(value) / 2 else math.inf
-        fall += 2.0 * step * (active.correlations[active.atoms[i]] + task.lambda2 * value)
+        fall += 2.0 * step * active.correlations[active.atoms[i]]
     gram_error = 2.0 * atom_error(task) * longest_atom(task) + task.unit**2
     if longest_atom(task) ** 2 * size <= room and gram_error * size <= LAST_GAP * task.lambda1:
         move(active, 1.0)

@@ -20,6 +20,7 @@ TRIAL_STEPS = 100
 TRIAL_FACTOR = 3.0
 PROBES = 8  # mini-batches
 MOST_TRIALS = 5  # in each direction
+PLATEAU_TRIALS = 4  # that are all run when the first guess is at the limit
 REHEARSED = range(40, 5000)  # numbers of samples: enough to hold some out, few enough to overfit
 REHEARSAL_STEPS = 500
 
@@ -61,7 +62,10 @@ def chosen_rates(descent: Descent, model: Model, n_steps: int, seed: int) -> Rat
 
     if trial_steps == 0:
         return rates(0)
-    power, way = 0, 1 if objective(rates(1)) < objective(rates(0)) else -1
+    # A guess at the limit may be far too large, and between two such rates the trials are luck.
+    starts = range(0, -PLATEAU_TRIALS, -1) if guess == highest else [0]
+    power = min(starts, key=lambda power: objective(rates(power)))
+    way = 1 if objective(rates(power + 1)) < objective(rates(power)) else -1
     while abs(power) < MOST_TRIALS and rates(power + way) != rates(power):
         if objective(rates(power)) < objective(rates(power + way)):
             break
