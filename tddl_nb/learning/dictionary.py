@@ -157,11 +157,12 @@ class DictionaryLearner(ReconstructingMixin, Learner):
     def _check_loaded(self) -> None:
         """Check what ``partial_fit`` hands to the kernels, too."""
         super()._check_loaded()
+        saved, self.statistics_ = self.statistics_, {}
         for name, like in vars(Statistics.empty(*self.components_.shape)).items():
-            if name in self.statistics_:  # what is missing starts afresh
-                if self.statistics_[name].shape != like.shape:
+            if name in saved:  # what is missing starts afresh
+                if saved[name].shape != like.shape:
                     raise ValueError("statistics_ and components_ disagree")
-                self.statistics_[name] = self.statistics_[name].astype(like.dtype, order="C")
+                self.statistics_[name] = saved[name].astype(like.dtype, order="C")
 
     def _check_training(self, X: ArrayLike, *, reset: bool) -> Any:
         one_of(self.method, "method", DEFAULT_STEPS)

@@ -30,3 +30,10 @@ def test_an_old_file_answers_as_it_did(name):
             assert_allclose(found[method], values, atol=1e-9)
         else:
             assert found[method].tolist() == values
+
+
+def test_an_old_learner_goes_on_learning_from_its_atoms():
+    model = load(FOLDER / "DictionaryLearner.tddl")
+    before, n_steps = model.score(FRAME), model.n_steps_
+    assert model.partial_fit(FRAME).n_steps_ > n_steps
+    assert model.score(FRAME) == pytest.approx(before, rel=0.1)

@@ -70,7 +70,7 @@ def _jobs(group: str, held_out: bool, threads: list[int]) -> list[Callable[[], A
             return [partial(coding.path_rows, n, held_out) for n in threads]
         case "learn":
             sets = HELD_OUT_LEARNING if held_out else TUNED_LEARNING
-            return [partial(learning.dictionary_rows, load, n) for n in threads for load in sets]
+            return [partial(learning.dictionary_rows, load, threads) for load in sets]
         case "task":
             sizes, digit = ((70, 200), 8) if held_out else ((50, 300), 3)
             return [partial(learning.task_driven_rows, p, digit, n) for n in threads for p in sizes]

@@ -20,7 +20,7 @@ LADDER = np.geomspace(10, 320, 31).astype(int).tolist()  # the numbers of steps 
 STEPS = 150
 
 
-def dictionary_rows(workload: Workload, threads: int) -> Iterator[Row]:
+def dictionary_rows(workload: Workload, thread_counts: list[int]) -> Iterator[Row]:
     """Time reaching the held-out objective that ``spams.trainDL`` reaches, from the same start.
 
     SPAMS runs with several batch sizes; its best showing is reported. Near a plateau that time
@@ -29,37 +29,39 @@ def dictionary_rows(workload: Workload, threads: int) -> Iterator[Row]:
     X = signals(workload.kind, workload.size, workload.n_signals + JUDGED, workload.seed)
     held_out, X, first = X[:JUDGED], X[JUDGED:], X[-workload.n_atoms :]
 
-    def learner(D: Any, n_steps: int) -> Any:
+    def learner(D: Any, n_steps: int, threads: int | None = None) -> Any:
         options = {"lambda1": workload.lambda1, "n_threads": threads, "random_state": 0}
         return DictionaryLearner(dict_init=D, n_steps=n_steps, **options).fit(X)
 
-    @cache
+    @cache  # the same for any number of threads
     def objective(n_steps: int) -> float:
         return -learner(first, n_steps).score(held_out)
 
-    name, rows = f"{workload.name(X.shape[1])}, {len(X)} signals", []
-    for batch_size in (BATCH_SIZE // 2, BATCH_SIZE, 2 * BATCH_SIZE):
-        train = partial(
-            spams().trainDL,
-            X.T,
-            D=first.T,
-            lambda1=workload.lambda1,
-            lambda2=0.0,
-            batchsize=batch_size,
-            iter=SIGNALS_SEEN // batch_size,
-            numThreads=threads,
-            verbose=False,
-        )
-        target = -learner(train().T, 0).score(held_out)
+    def compare(threads: int, batch_size: int) -> list[Row]:
+        """Return the row for the same objective, and at our batch size for the same signals."""
+        options = {"lambda1": workload.lambda1, "lambda2": 0.0, "numThreads": threads}
+        steps = {"batchsize": batch_size, "iter": SIGNALS_SEEN // batch_size, "verbose": False}
+        learned: list[Any] = []
+        train = {0: lambda: learned.append(spams().trainDL(X.T, D=first.T, **options, **steps))}
+        theirs = fastest(train, 1)[0]
+        target = -learner(learned[0].T, 0).score(held_out)
         needed = next((n for n in LADDER if objective(n) <= target), LADDER[-1])
         counts = [needed] + [SIGNALS_SEEN // BATCH_SIZE] * (batch_size == BATCH_SIZE)
-        times = fastest({"theirs": train} | {n: partial(learner, first, n) for n in counts}, 2)
+        ours = {n: partial(learner, first, n, threads) for n in counts}
+        before, after = fastest(ours, 1), fastest(train | ours, 1)
+        rows = []
         for n in counts:
+            times = min(before[n], after[n]), "SPAMS", min(theirs, after[0])
             note = f"{n} steps, objective {objective(n):.5f} against {target:.5f}"
-            rows.append(Row(name, threads, "fit", times[n], "SPAMS", times["theirs"], note=note))
-    same = rows.pop(2)
-    yield min(rows, key=lambda row: row.ratio)
-    yield replace(same, work="    the same number of signals")
+            rows.append(Row(name, threads, "fit", *times, note=note))
+        return rows
+
+    name = f"{workload.name(X.shape[1])}, {len(X)} signals"
+    for threads in thread_counts:
+        sizes = BATCH_SIZE // 2, BATCH_SIZE, 2 * BATCH_SIZE
+        (small,), (usual, same), (large,) = (compare(threads, size) for size in sizes)
+        yield min(small, usual, large, key=lambda row: row.ratio)
+        yield replace(same, work="    the same number of signals")
 
 
 def task_driven_rows(n_atoms: int, digit: int, threads: int) -> Iterator[Row]:
