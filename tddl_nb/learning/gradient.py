@@ -35,7 +35,7 @@ class Gradient:
     def add(self, W: Floats, b: Floats, batch: Samples, free: Indices) -> float:
         """Add the gradient for a labelled batch and the ``free`` rows; return the objective."""
         self.coder.prepare(self.workers)
-        D, n_parts = padded_rows(self.problem.task.dictionary), len(self.in_D)
+        D, n_parts = padded_rows(self.problem.task.dictionary), min(len(self.in_D), len(batch))
         weights = (1 - self.mu) / len(batch), self.mu / max(len(free), 1)
 
         def add_one(part: int) -> float:

@@ -66,3 +66,16 @@ def test_the_rounded_factor_gives_nearly_the_same_gradient():
             gradient.add(W, np.zeros(1), samples, np.arange(0))
         found.append(gradient.in_D.sum(axis=0))
     assert 1e-9 < np.linalg.norm(found[0] - found[1]) / np.linalg.norm(found[1]) < 1e-4
+
+
+def test_a_batch_with_fewer_windows_than_parts():
+    rng, found = np.random.default_rng(0), []
+    X, D, W = (rng.normal(size=shape) for shape in [(25, 6), (9, 6), (9, 1)])
+    window = Samples(Loss.SQUARED, 1, np.arange(25)[None], np.ones((1, 1)), np.ones(1))
+    for n_signals in (25, 10**6):
+        with Workers(1) as workers:
+            gradient = Gradient(Problem(D, 0.5), X, n_signals, 1, 0.0, workers)
+            gradient.add(W, np.zeros(1), window, np.arange(0))
+        found.append(gradient.in_D.sum(axis=0))
+    assert found[0].any()
+    np.testing.assert_allclose(*found, atol=1e-12)
