@@ -11,13 +11,7 @@ from tddl_nb.base.threads import Workers
 from tddl_nb.coding.task import fill_gram, fill_symmetric, new_gram
 from tddl_nb.coding.workspace import grown_active_set, grown_codes, new_active_set
 from tddl_nb.kernels.active_set import Method, Status, Task
-from tddl_nb.kernels.block import (
-    FIRST,
-    Codes,
-    encode_rounded,
-    encode_with_feature_sign,
-    encode_with_lars,
-)
+from tddl_nb.kernels.block import ENCODERS, FIRST, Codes
 from tddl_nb.kernels.jit import Floats, read_only
 from tddl_nb.kernels.packs import WIDTH
 from tddl_nb.kernels.padding import CACHE_LINE, aligned_copy, padded, padded_zeros
@@ -62,8 +56,8 @@ class Coder:
             C = padded_zeros(len(X), len(task.norms))
         block, now = C[: len(X)], active.now
         self._correlate(X[first:], energies[first:], block[first:])
-        encode = encode_with_lars if task.method == Method.LASSO else encode_with_feature_sign
-        encode, given = (encode_rounded, X) if task.unit else (encode, init)
+        encode = ENCODERS[task.method == Method.LASSO, task.unit > 0]
+        given = X if task.unit else init
         now["signal"], now["phase"] = first, FIRST
         while (status := encode(task, active, block, energies, given, codes)) not in _ENDS:
             workers.check()
@@ -114,12 +108,13 @@ class RoundedCoder(Coder):
         """Return whether the task is of a kind and size for which rounding can pay."""
         (n_atoms, length), size = task.dictionary.shape, task.dictionary.size
         large = n_atoms >= ROUNDED_ATOMS and length >= ROUNDED_FEATURES and size >= ROUNDED_ENTRIES
-        return large and task.method == Method.FEATURE_SIGN and not task.sum_to_one
+        return large and not task.sum_to_one
 
     def resolves(self, energies: Floats) -> bool:
         """Return whether rounding is fine enough for signals of these squared norms."""
         unit, lambda1 = self.task.unit if self.ready else self._unit(), self.task.lambda1
-        in_range = 1 / SINGLE_RANGE < lambda1 / (FULL_SCALE * unit) ** 2 < SINGLE_RANGE
+        slope = (FULL_SCALE * unit) ** -2  # the size of a LARS direction
+        in_range = all(1 / SINGLE_RANGE < size < SINGLE_RANGE for size in (slope, lambda1 * slope))
         error = math.sqrt(self.task.dictionary.shape[1] * float(energies.max())) * unit
         return in_range and error < MOST_ERROR * lambda1
 

@@ -7,13 +7,12 @@ import numpy as np
 from tddl_nb.base.memory import require_memory
 from tddl_nb.kernels.active_set import SCALARS, ActiveSet, Task
 from tddl_nb.kernels.block import Codes
+from tddl_nb.kernels.lines import LINE
 from tddl_nb.kernels.packs import WIDTH
 from tddl_nb.kernels.padding import aligned_zeros, padded, padded_zeros
 from tddl_nb.kernels.shortlist import GRAM
 
-#: Active atoms that a new workspace has room for. Rows of the factor are an odd number of cache
-#: lines long, then and after growing, so that they do not compete for the same cache sets.
-FIRST_CAPACITY = 72
+FIRST_CAPACITY = 64  # active atoms that a new workspace has room for
 NO_INTEGERS = np.zeros((0, 0), np.int32)
 
 
@@ -22,10 +21,12 @@ def new_active_set(task: Task, gram: Any, capacity: int = FIRST_CAPACITY) -> Act
     n_atoms = len(task.norms)
     capacity = min(capacity, n_atoms + 1)
     width, length = padded(n_atoms), task.dictionary.shape[1] if task.lazy or task.unit else 0
-    rows = padded_zeros(9, max(width, length))  # one allocation, since a call for one signal waits
-    memory, features = rows[:7, :width], rows[7:, :length]
+    rows = padded_zeros(8, max(width, length))  # one allocation, since a call for one signal waits
+    memory, features = rows[:6, :width], rows[6:, :length]
     np.divide(1.0, task.norms, out=memory[2, :n_atoms])
-    small, lanes = np.zeros((5 + capacity, capacity)), aligned_zeros(1 + GRAM + capacity, WIDTH)
+    # Rows of an odd number of lines do not compete for the same cache sets.
+    small = aligned_zeros(6 + capacity, (capacity + 2 * LINE - 1) // LINE * LINE | LINE)
+    lanes = aligned_zeros(1 + GRAM + capacity, WIDTH)
     return ActiveSet(
         now=np.zeros(1, SCALARS)[0],
         atoms=np.zeros(capacity, np.intp),
@@ -33,19 +34,19 @@ def new_active_set(task: Task, gram: Any, capacity: int = FIRST_CAPACITY) -> Act
         values=small[1],
         gaps=small[2],
         direction=small[3],
-        forward=small[4],
-        factor=small[5:],
+        equiangular=small[4],
+        column=small[5],
+        factor=small[6:],
         gram=memory[5:6] if gram is None or task.unit else gram,
         rounded_gram=gram if task.unit else NO_INTEGERS,
         correlations=memory[0],
         slopes=memory[1],
-        leads=memory[4],
         weights=memory[2],
         frozen=memory[3],
         best=lanes[0],
         shortlist=np.zeros(WIDTH, np.intp),
         listed=lanes[1:],
-        product=memory[6].view(np.float32)[:width],
+        product=memory[4].view(np.float32)[:width],
         mixture=features[0],
         residual=features[1],
     )

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from tddl_nb.kernels import cholesky
 from tddl_nb.kernels.jit import Floats, Indices, kernel
+from tddl_nb.kernels.lines import LINE, line, line_without, zero_line
+from tddl_nb.kernels.packs import any_greater, store, where_greater
 from tddl_nb.kernels.vectors import dot, natural
 
 #: An atom enters if it breaks its optimality condition by more than this times ||d|| ||x||.
@@ -60,8 +62,8 @@ class Task(NamedTuple):
 SCALARS = np.dtype(
     [
         ("k", np.intp),  # number of active atoms
-        ("n_solved", np.intp),  # leading entries of `forward` that still hold
-        ("n_listed", np.intp),  # the same for the Gram rows in `listed`
+        ("n_solved", np.intp),  # the number of atoms for which H^-1 signs is known
+        ("n_listed", np.intp),  # leading Gram rows in `listed` that still hold
         ("n_steps", np.intp),
         ("signal", np.intp),  # which signal of the block is being coded
         ("phase", np.intp),
@@ -84,13 +86,14 @@ class ActiveSet(NamedTuple):
     """One thread's workspace."""
 
     now: Any  # a record of SCALARS
-    # One entry an active atom, in the order of entry:
+    # One entry an active atom, in the order of entry, padded to whole lines and one more:
     atoms: Indices
     signs: Floats
-    values: Floats
+    values: Floats  # zero beyond the active atoms
     gaps: Floats  # correlation minus level times sign; zero at the optimum
-    direction: Floats
-    forward: Floats  # a forward solve that is extended rather than redone
+    direction: Floats  # zero beyond the active atoms, to the end of the line
+    equiangular: Floats  # H^-1 signs under sum-to-one, which is extended rather than redone
+    column: Floats  # room to work in
     factor: Floats
     # One entry an atom of the dictionary, padded to whole packs:
     gram: Floats  # D D^T + lambda2 I; for a lazy task, one row to work in
@@ -98,11 +101,10 @@ class ActiveSet(NamedTuple):
     correlations: Floats  # with the residual
     product: NDArray[np.float32]  # the rounded Gram matrix times the coefficients
     slopes: Floats  # how fast the correlations fall along the LARS direction
-    leads: Floats  # how early each atom would join the LARS path
     weights: Floats  # 1 / norm, but 0 for active atoms, which therefore cannot enter twice
     frozen: Floats  # what atoms kept when they left a stagewise path
     # One entry a lane:
-    best: Floats  # the best scores of the last pass over the atoms
+    best: Floats  # what the last pass over the atoms found in each
     shortlist: Indices
     listed: Floats  # the shortlist's columns of the arrays above
     # One entry a feature, for a lazy or rounded task:
@@ -122,14 +124,20 @@ def gram_entry(task: Task, active: ActiveSet, i: int, j: int) -> float:
 
 
 @kernel
+def entry_tolerance(task: Task, active: ActiveSet) -> float:
+    """Return the violation, divided by the atom's norm, below which no atom enters."""
+    return (ROUGH_TOLERANCE if task.unit else ENTRY_TOLERANCE) * active.now.scale
+
+
+@kernel
 def activate(task: Task, active: ActiveSet, atom: int, sign: float) -> None:
     """Add ``atom`` with a coefficient of zero."""
     k = natural(active.now.k)
     active.atoms[k], active.signs[k] = atom, sign
     active.values[k] = active.gaps[k] = active.direction[k] = active.weights[atom] = 0.0
     for i in range(k + 1):
-        active.factor[k, i] = gram_entry(task, active, active.atoms[i], atom) + active.now.lift
-    cholesky.append(active.factor, k)
+        active.column[i] = gram_entry(task, active, active.atoms[i], atom) + active.now.lift
+    cholesky.append(active.factor, active.column, k)
     active.now.k = k + 1
 
 
@@ -137,14 +145,14 @@ def activate(task: Task, active: ActiveSet, atom: int, sign: float) -> None:
 def deactivate(task: Task, active: ActiveSet, position: int) -> None:
     """Remove the active atom at ``position``."""
     k, atom = active.now.k, active.atoms[position]
-    cholesky.delete(active.factor, position, k)
+    cholesky.delete(active.factor, position, k, active.column)
     for i in range(natural(position), k - 1):
         active.atoms[i] = active.atoms[i + 1]
-        active.signs[i], active.values[i] = active.signs[i + 1], active.values[i + 1]
-        active.gaps[i], active.direction[i] = active.gaps[i + 1], active.direction[i + 1]
+    for array in (active.signs, active.values, active.gaps, active.direction):
+        for t in range(natural(position & -LINE), k, LINE):
+            store(array, t, line_without(array, t, position))
     active.weights[atom] = 1.0 / task.norms[atom]
-    active.now.k = k - 1
-    active.now.n_solved = min(active.now.n_solved, position)
+    active.now.k, active.now.n_solved = k - 1, 0
     active.now.n_listed = min(active.now.n_listed, position)
 
 
@@ -154,6 +162,8 @@ def clear(task: Task, active: ActiveSet, scale: float) -> None:
     now = active.now
     for i in range(now.k):
         active.weights[active.atoms[i]] = 1.0 / task.norms[active.atoms[i]]
+    for t in range(0, now.k, LINE):
+        store(active.values, t, zero_line())
     now.k = now.n_solved = now.n_steps = now.n_rounds = 0
     now.level, now.scale, now.lift = task.lambda1, scale, 0.0
 
@@ -161,7 +171,17 @@ def clear(task: Task, active: ActiveSet, scale: float) -> None:
 @kernel
 def move(active: ActiveSet, length: float) -> None:
     """Move the coefficients along the direction. One that reaches zero becomes exactly zero."""
-    for i in range(active.now.k):
-        old = active.values[i]
-        new = old + length * active.direction[i]
-        active.values[i] = new if abs(new) > TIE_TOLERANCE * abs(old) else 0.0
+    for t in range(0, active.now.k, LINE):
+        old = line(active.values, t)
+        new = old + length * line(active.direction, t)
+        store(active.values, t, where_greater(abs(new), TIE_TOLERANCE * abs(old), new, 0.0))
+
+
+@kernel
+def reaches_zero(active: ActiveSet, length: float) -> bool:
+    """Return whether such a move may take a coefficient to zero, or beyond."""
+    found = False
+    for t in range(0, active.now.k, LINE):
+        fall = -length * line(active.signs, t) * line(active.direction, t)
+        found |= any_greater(fall, (1.0 - 2 * TIE_TOLERANCE) * abs(line(active.values, t)))
+    return found

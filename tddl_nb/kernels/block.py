@@ -1,6 +1,8 @@
 """Coding a block of signals, one after the other, in one workspace."""
 
 import math
+from collections.abc import Callable
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +10,7 @@ from numpy.typing import NDArray
 
 from tddl_nb.kernels.active_set import ActiveSet, Status, Task, clear
 from tddl_nb.kernels.feature_sign import feature_sign_step, start_feature_sign, take_over
-from tddl_nb.kernels.jit import Floats, Indices, kernel, kernel_part
+from tddl_nb.kernels.jit import Floats, Indices, kernel
 from tddl_nb.kernels.lars import lars_step, start_lars
 from tddl_nb.kernels.polish import polish
 from tddl_nb.kernels.scan import squared_error
@@ -30,86 +32,70 @@ class Codes(NamedTuple):
     factor_starts: Indices  # (n + 1,) or (0,)
 
 
-@kernel
-def encode_with_feature_sign(
-    task: Task, active: ActiveSet, C: Floats, energies: Floats, init: Floats, out: Codes
-) -> int:
-    """Code the signals with correlations ``C`` and squared norms ``energies``."""
-    task, now, work = unrounded(task), active.now, 0
-    begin(task, active)
-    while now.signal < len(C) and work < WORK_BETWEEN_PAUSES:
-        c = C[now.signal]
-        if now.phase == NEW:
-            clear(task, active, math.sqrt(energies[now.signal]))
-            if start_feature_sign(task, active, c, init[now.signal]) != Status.RUNNING:
-                return Status.ACTIVE_SET_FULL.value
-            now.phase, work = SEARCHING, work + now.k * step_cost(task, active)
-        status, work = search(task, active, c, energies[now.signal], out, work)
-        if status != Status.RUNNING:
-            return status.value
-    return (Status.DONE if now.signal == len(C) else Status.RUNNING).value
+def _encoder(with_lars: bool, rounded: bool) -> Callable[..., int]:
+    """Return the kernel for one route. Only the branches that it takes are compiled."""
+
+    def encode(
+        task: Task, active: ActiveSet, C: Floats, energies: Floats, given: Floats, out: Codes
+    ) -> int:
+        """Code the signals with correlations ``C`` and squared norms ``energies``.
+
+        LARS follows a path down to ``lambda1``, and feature-sign search then certifies the code.
+        The rounded route is ``given`` the true signals to polish with, the other codes to start from.
+        """
+        now, work = active.now, 0
+        if not rounded:
+            task = Task(*task[:-1], 0.0)  # which tells the compiler
+        begin(task, active)
+        while now.signal < len(C) and work < WORK_BETWEEN_PAUSES:
+            c, energy = C[now.signal], energies[now.signal]
+            if now.phase == NEW:
+                clear(task, active, math.sqrt(energy))
+                if with_lars:
+                    start_lars(task, active, c)
+                elif rounded:
+                    now.settled, now.bar = True, math.inf
+                elif start_feature_sign(task, active, c, given[now.signal]) != Status.RUNNING:
+                    return Status.ACTIVE_SET_FULL.value
+                now.phase = FOLLOWING_PATH if with_lars else SEARCHING
+                work += now.k * step_cost(task, active)
+
+            while with_lars and now.phase == FOLLOWING_PATH and work < WORK_BETWEEN_PAUSES:
+                status = lars_step(task, active, c)
+                if status == Status.ACTIVE_SET_FULL:
+                    return status.value
+                now.n_steps, work = now.n_steps + 1, work + step_cost(task, active)
+                if status == Status.DONE or now.n_steps > task.step_limit:
+                    take_over(task, active)
+                    now.phase, now.n_steps = SEARCHING, 0
+
+            while now.phase < CERTIFIED and work < WORK_BETWEEN_PAUSES:
+                if rounded and now.phase == POLISHING and now.settled:
+                    status = polish(task, active, given[now.signal])
+                else:
+                    status = feature_sign_step(task, active, c)
+                if status == Status.ACTIVE_SET_FULL:
+                    return status.value
+                now.n_steps, work = now.n_steps + 1, work + step_cost(task, active)
+                if status == Status.DONE:
+                    now.phase = POLISHING if rounded and now.phase == SEARCHING else CERTIFIED
+                elif status != Status.RUNNING or now.n_steps > task.step_limit:
+                    if rounded:
+                        return Status.TOO_ROUGH.value
+                    now.phase = UNCERTIFIED
+
+            if now.phase >= CERTIFIED:
+                error = now.squared_error if rounded else squared_error(task, active, c, energy)
+                if not write_code(active, error, out):
+                    return Status.OUTPUT_FULL.value
+        return (Status.DONE if now.signal == len(C) else Status.RUNNING).value
+
+    encode.__qualname__ = f"encode-{with_lars}-{rounded}"  # a cache file for each
+    return kernel(encode)
 
 
-@kernel
-def encode_with_lars(
-    task: Task, active: ActiveSet, C: Floats, energies: Floats, init: Floats, out: Codes
-) -> int:
-    """Follow each signal's path down to ``lambda1``; feature-sign's test then certifies it."""
-    task, now, work = unrounded(task), active.now, 0
-    begin(task, active)
-    while now.signal < len(C) and work < WORK_BETWEEN_PAUSES:
-        c = C[now.signal]
-        if now.phase == NEW:
-            clear(task, active, math.sqrt(energies[now.signal]))
-            start_lars(task, active, c)
-            now.phase = FOLLOWING_PATH
-        while now.phase == FOLLOWING_PATH and work < WORK_BETWEEN_PAUSES:
-            status = lars_step(task, active, c)
-            if status == Status.ACTIVE_SET_FULL:
-                return status.value
-            now.n_steps, work = now.n_steps + 1, work + step_cost(task, active)
-            if status == Status.DONE or now.n_steps > task.step_limit:
-                take_over(task, active)
-                now.phase, now.n_steps = SEARCHING, 0
-        status, work = search(task, active, c, energies[now.signal], out, work)
-        if status != Status.RUNNING:
-            return status.value
-    return (Status.DONE if now.signal == len(C) else Status.RUNNING).value
-
-
-@kernel
-def encode_rounded(
-    task: Task, active: ActiveSet, C: Floats, energies: Floats, X: Floats, out: Codes
-) -> int:
-    """Search for each code of the rounded problem, and polish it with the true signal."""
-    now, work = active.now, 0
-    begin(task, active)
-    while now.signal < len(C) and work < WORK_BETWEEN_PAUSES:
-        c = C[now.signal]
-        if now.phase == NEW:
-            clear(task, active, math.sqrt(energies[now.signal]))
-            now.phase, now.settled, now.bar = SEARCHING, True, math.inf
-        while now.phase < CERTIFIED and work < WORK_BETWEEN_PAUSES:
-            if now.phase == POLISHING and now.settled:
-                status = polish(task, active, X[now.signal])
-            else:
-                status = feature_sign_step(task, active, c)
-            now.n_steps, work = now.n_steps + 1, work + step_cost(task, active)
-            if status == Status.ACTIVE_SET_FULL:
-                return status.value
-            if status == Status.DONE:
-                now.phase = POLISHING if now.phase == SEARCHING else CERTIFIED
-            elif status != Status.RUNNING or now.n_steps > task.step_limit:
-                return Status.TOO_ROUGH.value
-        if now.phase == CERTIFIED and not write_code(active, now.squared_error, out):
-            return Status.OUTPUT_FULL.value
-    return (Status.DONE if now.signal == len(C) else Status.RUNNING).value
-
-
-@kernel
-def unrounded(task: Task) -> Task:
-    """Return a task that is not rounded in a form that tells the compiler so."""
-    return Task(*task[:-1], 0.0)
+#: By whether the route follows LARS's path, and whether it is rounded.
+ENCODERS = {route: _encoder(*route) for route in product((False, True), repeat=2)}
 
 
 @kernel
@@ -118,27 +104,7 @@ def begin(task: Task, active: ActiveSet) -> None:
     if active.now.phase == FIRST:
         for j in range(len(task.norms)):
             active.weights[j] = 1.0 / task.norms[j]
-        active.now.phase, active.now.k, active.now.n_measured = NEW, 0, 0
-
-
-@kernel_part
-def search(
-    task: Task, active: ActiveSet, c: Floats, energy: float, out: Codes, work: int
-) -> tuple[Status, int]:
-    """Take feature-sign steps until the code is optimal, then write it and turn to the next."""
-    now = active.now
-    while now.phase == SEARCHING and work < WORK_BETWEEN_PAUSES:
-        status = feature_sign_step(task, active, c)
-        if status == Status.ACTIVE_SET_FULL:
-            return status, work
-        now.n_steps, work = now.n_steps + 1, work + step_cost(task, active)
-        if status != Status.RUNNING or now.n_steps > task.step_limit:
-            now.phase = CERTIFIED if status == Status.DONE else UNCERTIFIED
-    if now.phase >= CERTIFIED:
-        error = squared_error(task, active, c, energy)
-        if not write_code(active, error, out):
-            return Status.OUTPUT_FULL, work
-    return Status.RUNNING, work
+        active.now.phase, active.now.n_measured = NEW, 0
 
 
 @kernel

@@ -7,20 +7,25 @@ import math
 
 from tddl_nb.kernels.active_set import (
     ENTRY_TOLERANCE,
-    ROUGH_TOLERANCE,
     ActiveSet,
     Status,
     Task,
     activate,
     deactivate,
+    entry_tolerance,
     move,
+    reaches_zero,
 )
-from tddl_nb.kernels.cholesky import back_solve, forward_solve
+from tddl_nb.kernels.cholesky import solve
 from tddl_nb.kernels.jit import Floats, kernel, kernel_part
+from tddl_nb.kernels.lines import LINE, line, zero_line
+from tddl_nb.kernels.packs import maximum, store, total
 from tddl_nb.kernels.scan import ROUNDING, TRUSTED_GROWTH, gap, scan_active, scan_inactive
 from tddl_nb.kernels.shortlist import make_shortlist, next_on_shortlist
-from tddl_nb.kernels.vectors import add_multiple, dot
+from tddl_nb.kernels.vectors import dot, natural
 
+#: A violation of this share of the signal is taken at face value; a smaller one may be rounding.
+CLEAR_VIOLATION = 1e-3
 #: A warm start leaves out an atom whose distance from the span of the others is below this share.
 INDEPENDENCE = 1e-6
 #: Sum-to-one gives even a zero signal a code, so a signal counts as this share of an atom or more.
@@ -36,12 +41,14 @@ def feature_sign_step(task: Task, active: ActiveSet, c: Floats) -> Status:
         if status != Status.RUNNING:
             return status
     newton_direction(task, active)
-    now.length = length = line_search(task, active)
+    blocked = reaches_zero(active, 1.0)
+    now.length = length = line_search(task, active) if blocked else 1.0
     move(active, length)
+    for t in range(0, now.k, LINE):
+        store(active.gaps, t, (1.0 - length) * line(active.gaps, t))
 
     now.settled = length == 1.0
-    for i in range(now.k - 1, -1, -1):
-        active.gaps[i] *= 1.0 - length
+    for i in range(now.k - 1 if blocked else -1, -1, -1):
         if active.values[i] == 0.0:
             deactivate(task, active, i)
         elif active.values[i] * active.signs[i] < 0.0:  # it crossed zero: mend the guess
@@ -60,15 +67,16 @@ def guess_signs(task: Task, active: ActiveSet, c: Floats) -> Status:
     atom = next_on_shortlist(task, active)
     if atom < 0:
         outside, atom = scan_inactive(task, active, c)
-        inside, mass = scan_active(task, active)
-        share = ROUGH_TOLERANCE if task.unit else ENTRY_TOLERANCE
-        tolerance = max(share * now.scale, ROUNDING * mass)
-        optimal = max(outside, inside) <= tolerance
-        if optimal and not drop_negligible(task, active):
-            return Status.DONE if mass <= TRUSTED_GROWTH * now.scale else Status.DOUBTFUL
-        if optimal or inside > outside / 4:  # rounding has built up in the active coefficients
-            unsettle(active)
-            return Status.RUNNING
+        tolerance = entry_tolerance(task, active)
+        if not outside > CLEAR_VIOLATION * now.scale:
+            inside, mass = scan_active(task, active)
+            tolerance = max(tolerance, ROUNDING * mass)
+            optimal = max(outside, inside) <= tolerance
+            if optimal and not drop_negligible(task, active):
+                return Status.DONE if mass <= TRUSTED_GROWTH * now.scale else Status.DOUBTFUL
+            if optimal or inside > outside / 4:  # rounding has built up in the active coefficients
+                unsettle(active)
+                return Status.RUNNING
         make_shortlist(active, c, atom, outside, tolerance)
     sign = 1.0 if task.positive else math.copysign(1.0, active.correlations[atom])
     activate(task, active, atom, sign)
@@ -80,26 +88,22 @@ def guess_signs(task: Task, active: ActiveSet, c: Floats) -> Status:
 def newton_direction(task: Task, active: ActiveSet) -> None:
     """Solve ``H direction = gaps``, which leads to the minimiser for the guessed signs."""
     now, k, direction = active.now, active.now.k, active.direction
-    for i in range(k):
-        direction[i] = active.gaps[i]
-    start = 0
-    while start < k - 1 and direction[start] == 0.0:  # usually only the newest atom has a gap
-        start += 1
-    forward_solve(active.factor, direction, start, k)
+    if now.settled:  # only the newest atom has a gap, and only the last row knows that atom
+        last = natural(k - 1)
+        row, length = active.factor[last], active.factor[last, last] * active.gaps[last]
+        for t in range(0, k, LINE):
+            store(direction, t, length * line(row, t))
+    else:
+        solve(active.factor, active.gaps, 0, k, direction)
     if task.sum_to_one:  # shift the level by the multiplier that keeps the sum at one
-        ones, excess = active.forward, -1.0
-        for i in range(now.n_solved, k):
-            ones[i] = 1.0
-        forward_solve(active.factor, ones, now.n_solved, k)
-        now.n_solved = k
+        solve(active.factor, active.signs, now.n_solved, k, active.equiangular)
+        now.n_solved, excess, slope = k, -1.0, 0.0
         for i in range(k):
-            excess += active.values[i]
-        multiplier = (dot(ones, direction, k) + excess) / dot(ones, ones, k)
-        add_multiple(direction, -multiplier, ones, k)
-        now.level += multiplier
+            excess, slope = excess + active.values[i] + direction[i], slope + active.equiangular[i]
+        now.level += excess / slope
         for i in range(k):
-            active.gaps[i] -= multiplier
-    back_solve(active.factor, direction, k)
+            direction[i] -= excess / slope * active.equiangular[i]
+            active.gaps[i] -= excess / slope
 
 
 @kernel
@@ -123,11 +127,13 @@ def line_search(task: Task, active: ActiveSet) -> float:
 @kernel
 def objective_change(task: Task, active: ActiveSet, length: float) -> float:
     """Return the guessed quadratic's change, plus the price of every sign that is then wrong."""
-    curvature = wrong = 0.0
-    for i in range(active.now.k):
-        curvature += active.direction[i] * active.gaps[i]
-        wrong += max(0.0, -active.signs[i] * (active.values[i] + length * active.direction[i]))
-    return curvature * length * (length / 2 - 1.0) + 2.0 * task.lambda1 * wrong
+    curvature = wrong = zero_line()
+    for t in range(0, active.now.k, LINE):
+        direction = line(active.direction, t)
+        curvature = curvature + direction * line(active.gaps, t)
+        new = line(active.values, t) + length * direction
+        wrong = wrong + maximum(-1.0 * line(active.signs, t) * new, 0.0)
+    return total(curvature * (length * (length / 2 - 1.0)) + 2.0 * task.lambda1 * wrong)
 
 
 @kernel
@@ -163,7 +169,7 @@ def take_over(task: Task, active: ActiveSet) -> None:
 @kernel_part
 def start_feature_sign(task: Task, active: ActiveSet, c: Floats, init: Floats) -> Status:
     """Start an empty set from the feasible part of ``init``, which may have length zero."""
-    now, D, nearest, total = active.now, task.dictionary, 0, 0.0
+    now, D, nearest, mass = active.now, task.dictionary, 0, 0.0
     if task.sum_to_one:
         smallest = task.norms[0]
         for j in range(len(D)):
@@ -177,17 +183,17 @@ def start_feature_sign(task: Task, active: ActiveSet, c: Floats, init: Floats) -
             if now.k == len(active.atoms):
                 return Status.ACTIVE_SET_FULL
             activate(task, active, j, math.copysign(1.0, init[j]))
-            if active.factor[now.k - 1, now.k - 1] < INDEPENDENCE * task.norms[j]:
+            if active.factor[now.k - 1, now.k - 1] * INDEPENDENCE * task.norms[j] > 1.0:
                 deactivate(task, active, now.k - 1)
             else:
                 active.values[now.k - 1] = init[j]
-                total += init[j]
+                mass += init[j]
     if task.sum_to_one:
         if now.k == 0:
             activate(task, active, nearest, 1.0)
-            active.values[0] = total = 1.0
+            active.values[0] = mass = 1.0
         for i in range(now.k):
-            active.values[i] /= total
+            active.values[i] /= mass
     take_over(task, active)
     if now.k > 0:
         scan_inactive(task, active, c)

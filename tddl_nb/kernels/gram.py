@@ -26,9 +26,11 @@ def gram_times(task: Task, active: ActiveSet, a: Floats, start: int) -> Any:
 
 
 @kernel
-def multiply_lazily(task: Task, active: ActiveSet, a: Floats) -> None:
-    """Compute the whole product in one pass over the dictionary, and keep it in ``gram[0]``."""
-    if active.now.k > 0:
+def prepare_product(task: Task, active: ActiveSet, a: Floats) -> None:
+    """Compute the whole product, from the rounded matrix or in one pass over the dictionary."""
+    if task.unit:
+        mix_rows(active.rounded_gram, active.atoms, a, active.now.k, active.product)
+    elif task.lazy and active.now.k > 0:
         mix_rows(task.dictionary, active.atoms, a, active.now.k, active.mixture)
         multiply(task.dictionary, active.mixture, active.gram[0])
         for i in range(active.now.k):

@@ -9,7 +9,6 @@ both for tiny steps and for steps that cover nearly all the way.
 import math
 
 from tddl_nb.kernels.active_set import (
-    ENTRY_TOLERANCE,
     TIE_TOLERANCE,
     ActiveSet,
     Method,
@@ -17,13 +16,16 @@ from tddl_nb.kernels.active_set import (
     Task,
     activate,
     deactivate,
+    entry_tolerance,
     gram_entry,
     move,
+    reaches_zero,
 )
-from tddl_nb.kernels.cholesky import back_solve, forward_solve
-from tddl_nb.kernels.gram import gram_times, multiply_lazily
+from tddl_nb.kernels.cholesky import solve
+from tddl_nb.kernels.gram import gram_times, prepare_product
 from tddl_nb.kernels.jit import Floats, kernel
-from tddl_nb.kernels.packs import WIDTH, find, full, largest, load, maximum, store, where_greater
+from tddl_nb.kernels.lines import LINE, line, zero_line
+from tddl_nb.kernels.packs import WIDTH, find, full, largest, load, maximum, size, store, where_greater
 
 
 @kernel
@@ -41,8 +43,9 @@ def lars_step(task: Task, active: ActiveSet, c: Floats) -> Status:
     now.pending = way / (1.0 + lead)
     if now.pending > 0.0:
         now.level = min(task.lambda1 + now.pending * lead, now.level)
+        blocked = task.method == Method.LASSO and reaches_zero(active, now.pending)
         move(active, now.pending)
-        if task.method == Method.LASSO:
+        if blocked:
             for i in range(now.k - 1, -1, -1):
                 if active.values[i] * active.signs[i] <= 0.0:
                     deactivate(task, active, i)
@@ -63,16 +66,11 @@ def equiangular_direction(task: Task, active: ActiveSet, c: Floats) -> None:
     dropped, as in Lawson and Hanson's non-negative least squares. This settles ties.
     """
     now, direction, last = active.now, active.direction, active.gaps
-    for i in range(now.k):
-        last[i] = direction[i]
+    for t in range(0, now.k, LINE):
+        store(last, t, line(direction, t))
     while True:
-        for i in range(now.n_solved, now.k):
-            active.forward[i] = active.signs[i]
-        forward_solve(active.factor, active.forward, now.n_solved, now.k)
+        solve(active.factor, active.signs, now.n_solved, now.k, direction)
         now.n_solved = now.k
-        for i in range(now.k):
-            direction[i] = active.forward[i]
-        back_solve(active.factor, direction, now.k)
 
         turn, first = math.inf, -1
         for i in range(now.k):
@@ -101,11 +99,9 @@ def first_entry(task: Task, active: ActiveSet, way: float) -> tuple[float, int]:
     Only an atom that would break its optimality condition by the end of the way takes part.
     That rules out atoms in the span of the active ones, and the atom that has just left.
     """
-    now, mirror = active.now, 1.0 if task.positive else -1.0
-    level, pending, tolerance = now.level, now.pending, ENTRY_TOLERANCE * now.scale
-    best, best_start = 0.0, 0
-    if task.lazy:
-        multiply_lazily(task, active, active.direction)
+    level, pending, tolerance = active.now.level, active.now.pending, entry_tolerance(task, active)
+    best, best_start = full(0.0), full(0.0)  # for each lane
+    prepare_product(task, active, active.direction)
     for start in range(0, len(active.slopes), WIDTH):
         r = load(active.correlations, start) - pending * load(active.slopes, start)
         slope = gram_times(task, active, active.direction, start)
@@ -113,34 +109,34 @@ def first_entry(task: Task, active: ActiveSet, way: float) -> tuple[float, int]:
         store(active.slopes, start, slope)
 
         at_end = r - way * slope
-        overshoot = maximum(at_end, mirror * at_end) - task.lambda1
-        behind = level - where_greater(at_end, 0.0, r, mirror * r)
+        overshoot = size(at_end, task.positive) - task.lambda1
+        behind = where_greater(at_end, 0.0, level - r, level + r)
         lead = overshoot / where_greater(behind, TIE_TOLERANCE * level, behind, 0.0)
         lead = where_greater(overshoot * load(active.weights, start), tolerance, lead, 0.0)
-        store(active.leads, start, lead)
-        top = largest(lead)
-        if top > best:
-            best, best_start = top, start
-    return best, best_start + find(load(active.leads, best_start), best)
+        best, best_start = maximum(lead, best), where_greater(lead, best, start, best_start)
+    store(active.best, 0, best_start)
+    lane = find(best, largest(best))
+    return largest(best), int(active.best[lane]) + lane
 
 
 @kernel
 def first_exit(active: ActiveSet, way: float) -> float:
     """Return the lead of the first coefficient to reach zero, or 0 if none does."""
-    lead = 0.0
-    for i in range(active.now.k):
-        if active.values[i] != 0.0:
-            lead = max(lead, -way * active.direction[i] / active.values[i] - 1.0)
-    return lead if lead > TIE_TOLERANCE else 0.0
+    leads = zero_line()
+    for t in range(0, active.now.k, LINE):
+        values = line(active.values, t)
+        lead = -way * line(active.direction, t) / values - 1.0
+        leads = maximum(where_greater(abs(values), 0.0, lead, 0.0), leads)
+    return largest(leads) if largest(leads) > TIE_TOLERANCE else 0.0
 
 
 @kernel
 def start_lars(task: Task, active: ActiveSet, c: Floats) -> None:
     """Start an empty set at the largest correlation, where the path begins."""
-    mirror, top = 1.0 if task.positive else -1.0, full(task.lambda1)
+    top = full(task.lambda1)
     for start in range(0, len(c), WIDTH):
         r = load(c, start)
         store(active.correlations, start, r)
         store(active.slopes, start, full(0.0))
-        top = maximum(top, maximum(r, mirror * r))
+        top = maximum(top, size(r, task.positive))
     active.now.level, active.now.pending = largest(top), 0.0

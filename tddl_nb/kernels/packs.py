@@ -3,7 +3,8 @@
 A loop over packs keeps its running sums in registers, which Numba does not manage for plain
 arrays. LLVM splits a pack into whatever vectors the processor has. Inside a kernel, packs
 support ``+ - * /`` with packs and numbers, and the functions below. An array that is read in
-packs must be padded to a multiple of ``WIDTH``; ``padding`` makes such arrays.
+packs must be padded to a multiple of ``WIDTH``; ``padding`` makes such arrays. Arithmetic,
+comparisons and reductions also work on the shorter packs of ``lines``.
 """
 
 import operator
@@ -43,18 +44,23 @@ class _VectorModel(models.PrimitiveModel):
 PACK = VectorType("Pack", _VECTOR)
 
 
+def _kind(*arguments: Any) -> Any:
+    """Return the type of the packs among ``arguments``, if there are any."""
+    return next((kind for kind in arguments if isinstance(kind, VectorType)), None)
+
+
 def copies(builder: Any, number: Any, vector_type: Any) -> Any:
     """Emit a vector with ``number`` in every lane."""
     first = builder.insert_element(vector_type(None), number, _INT(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT, WIDTH)(None))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT, vector_type.count)(None))
 
 
 def _as_vectors(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
     """Turn each argument that is a number into a pack of copies of it."""
-    vectors = []
+    vectors, pack = [], _kind(*signature.args, signature.return_type)
     for value, kind in zip(values, signature.args, strict=True):
-        if kind != PACK:
-            value = copies(builder, context.cast(builder, value, kind, types.float64), _VECTOR)
+        if kind != pack:
+            value = copies(builder, context.cast(builder, value, kind, types.float64), pack.vector)
         vectors.append(value)
     return vectors
 
@@ -63,12 +69,12 @@ def _lane_by_lane(emit: Callable[..., Any]) -> Callable[..., Any]:
     return lambda context, builder, *call: emit(builder, *_as_vectors(context, builder, *call))
 
 
-def address(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> Any:
-    """Return a pointer to the vector ``array[start : start + WIDTH]``."""
-    vector = ir.VectorType(context.get_value_type(kind.dtype), WIDTH)
+def address(context: Any, builder: Any, kind: Any, array: Any, start: Any, n: int = WIDTH) -> Any:
+    """Return a pointer to the vector ``array[start : start + n]``."""
+    vector = ir.VectorType(context.get_value_type(kind.dtype), n)
     array = context.make_array(kind)(context, builder, array)
     if context.enable_boundscheck:
-        for index in (start, builder.add(start, start.type(WIDTH - 1))):
+        for index in (start, builder.add(start, start.type(n - 1))):
             cgutils.do_boundscheck(context, builder, index, array.nitems)
     return builder.bitcast(builder.gep(array.data, [start]), vector.as_pointer())
 
@@ -77,8 +83,8 @@ def _define_arithmetic(operation: Any, instruction: str) -> None:
     def emit(builder: Any, left: Any, right: Any) -> Any:
         return getattr(builder, instruction)(left, right, flags=["contract"])
 
-    type_callable(operation)(lambda _: lambda a, b: PACK if PACK in (a, b) else None)
-    for operands in ((PACK, PACK), (PACK, types.Number), (types.Number, PACK)):
+    type_callable(operation)(lambda _: lambda a, b: _kind(a, b))
+    for operands in ((VectorType,) * 2, (VectorType, types.Number), (types.Number, VectorType)):
         lower_builtin(operation, *operands)(_lane_by_lane(emit))
 
 
@@ -86,6 +92,17 @@ _define_arithmetic(operator.add, "fadd")
 _define_arithmetic(operator.sub, "fsub")
 _define_arithmetic(operator.mul, "fmul")
 _define_arithmetic(operator.truediv, "fdiv")
+
+
+def _unsigned(builder: Any, vector: Any, keep_signs: Any = cgutils.false_bit) -> Any:
+    word = ir.IntType(64)
+    bits = ir.VectorType(word, vector.type.count)
+    mask = copies(builder, builder.select(keep_signs, word(-1), word(2**63 - 1)), bits)
+    return builder.bitcast(builder.and_(builder.bitcast(vector, bits), mask), vector.type)
+
+
+type_callable(abs)(lambda _: lambda a: _kind(a))
+lower_builtin(abs, VectorType)(_lane_by_lane(_unsigned))
 
 
 def _as_floats(builder: Any, vector: Any) -> Any:
@@ -140,20 +157,26 @@ def gather(_: Any, array: Any, indices: Any) -> Any:
 
 @primitive
 def store(_: Any, array: Any, start: Any, pack: Any) -> Any:
-    """Set ``array[start : start + WIDTH] = pack``, in an array of float64 or of integers."""
+    """Write ``pack`` from ``array[start]`` on, in an array of float64 or of integers."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        place = address(context, builder, array, *values[:2])
-        kind = place.type.pointee
-        builder.store(values[2] if kind == _VECTOR else builder.fptosi(values[2], kind), place, 4)
+        place = address(context, builder, array, values[0], values[1], pack.vector.count)
+        kind, vector = place.type.pointee, values[2]
+        builder.store(vector if kind == vector.type else builder.fptosi(vector, kind), place, 4)
 
     return types.none(array, types.intp, pack), emit
 
 
 @primitive
+def size(_: Any, pack: Any, positive: Any) -> Any:
+    """Return the size of correlations: ``abs(pack)``, or ``pack`` if codes are ``positive``."""
+    return pack(pack, types.boolean), lambda _, builder, __, values: _unsigned(builder, *values)
+
+
+@primitive
 def maximum(_: Any, a: Any, b: Any) -> Any:
     """Return ``np.where(a > b, a, b)``."""
-    return PACK(a, b), _lane_by_lane(_larger)
+    return _kind(a, b)(a, b), _lane_by_lane(_larger)
 
 
 @primitive
@@ -163,7 +186,18 @@ def where_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     def emit(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
 
-    return PACK(a, b, then, otherwise), _lane_by_lane(emit)
+    return _kind(a, b)(a, b, then, otherwise), _lane_by_lane(emit)
+
+
+@primitive
+def any_greater(_: Any, a: Any, b: Any) -> Any:
+    """Return ``(a > b).any()``."""
+
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered(">", a, b), ir.IntType(a.type.count))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(a, b), _lane_by_lane(emit)
 
 
 def _reduction(combine: Callable[..., Any]) -> Callable[..., Any]:

@@ -10,7 +10,7 @@ import math
 from tddl_nb.kernels.active_set import ActiveSet, Status, Task, activate, move
 from tddl_nb.kernels.feature_sign import drop_negligible, newton_direction
 from tddl_nb.kernels.jit import Floats, kernel, kernel_part, reordered_kernel
-from tddl_nb.kernels.packs import WIDTH, largest, load, maximum
+from tddl_nb.kernels.packs import WIDTH, any_greater, load, size
 from tddl_nb.kernels.rounding import FULL_SCALE
 from tddl_nb.kernels.rows import dot_rows, mix_rows
 from tddl_nb.kernels.scan import gap
@@ -85,8 +85,7 @@ def measure_doubtful(task: Task, active: ActiveSet) -> tuple[float, int]:
     worst, atom = -ROOM * task.lambda1, 0
     safe = task.lambda1 + worst - active.now.slack
     for start in range(0, len(r), WIDTH):
-        pack = load(r, start)
-        if largest((maximum(pack, mirror * pack) - safe) * load(weights, start)) > 0.0:
+        if any_greater((size(load(r, start), task.positive) - safe) * load(weights, start), 0.0):
             for j in range(natural(start), start + WIDTH):
                 if (max(r[j], mirror * r[j]) - safe) * weights[j] > 0.0:
                     r[j] = dot(task.dictionary[j], active.residual, len(active.residual))
@@ -104,14 +103,14 @@ def last_step(task: Task, active: ActiveSet, room: float) -> bool:
     An inactive correlation must stay within its ``room``. The gaps that remain are the step times
     the error of the rounded Gram matrix.
     """
-    now, size, fall = active.now, 0.0, 0.0
+    now, stride, fall = active.now, 0.0, 0.0
     newton_direction(task, active)
     for i in range(now.k):
         step, value = active.direction[i], active.values[i]
-        size += abs(step) if abs(step) < abs(value) / 2 else math.inf
+        stride += abs(step) if abs(step) < abs(value) / 2 else math.inf
         fall += 2.0 * step * active.correlations[active.atoms[i]]
     gram_error = 2.0 * atom_error(task) * longest_atom(task) + task.unit**2
-    if longest_atom(task) ** 2 * size <= room and gram_error * size <= LAST_GAP * task.lambda1:
+    if longest_atom(task) ** 2 * stride <= room and gram_error * stride <= LAST_GAP * task.lambda1:
         move(active, 1.0)
         now.squared_error -= fall
         return True
@@ -121,12 +120,12 @@ def last_step(task: Task, active: ActiveSet, room: float) -> bool:
 @kernel
 def scan_error(task: Task, active: ActiveSet) -> float:
     """Bound the error of the correlations that the last scan of the rounded problem found."""
-    now, size, longest = active.now, 0.0, longest_atom(task)
+    now, mass, longest = active.now, 0.0, longest_atom(task)
     for i in range(now.k):
-        size += abs(active.values[i])
+        mass += abs(active.values[i])
     signal_error = math.sqrt(task.dictionary.shape[1]) / 2 * now.scale / FULL_SCALE
-    residual_error = signal_error + size * atom_error(task)
-    in_float32 = (now.k + 4) * 2.0**-23 * size * longest**2
+    residual_error = signal_error + mass * atom_error(task)
+    in_float32 = (now.k + 4) * 2.0**-23 * mass * longest**2
     return atom_error(task) * math.sqrt(now.squared_error) + longest * residual_error + in_float32
 
 

@@ -1,10 +1,9 @@
 """Measuring the optimality conditions of the current code, in one pass over the atoms."""
 
 from tddl_nb.kernels.active_set import ActiveSet, Task
-from tddl_nb.kernels.gram import gram_times, multiply_lazily
+from tddl_nb.kernels.gram import gram_times, prepare_product
 from tddl_nb.kernels.jit import Floats, kernel
-from tddl_nb.kernels.packs import WIDTH, full, largest, load, maximum, store, tagged, untagged
-from tddl_nb.kernels.rows import mix_rows
+from tddl_nb.kernels.packs import WIDTH, full, largest, load, maximum, size, store, tagged, untagged
 
 ROUNDING = 4e-16  # the typical error of a correlation, relative to ||d|| sum_j |a_j| ||d_j||
 #: While sum_j |a_j| ||d_j|| is below this times ||x||, rounding cannot fool the measurement.
@@ -17,15 +16,12 @@ def scan_inactive(task: Task, active: ActiveSet, c: Floats) -> tuple[float, int]
 
     Violations are divided by the atom's norm. The worst of each lane is left in ``active.best``.
     """
-    mirror, level, best = 1.0 if task.positive else -1.0, active.now.level, full(0.0)
-    if task.lazy:
-        multiply_lazily(task, active, active.values)
-    elif task.unit:
-        mix_rows(active.rounded_gram, active.atoms, active.values, active.now.k, active.product)
+    level, best = active.now.level, full(0.0)
+    prepare_product(task, active, active.values)
     for start in range(0, len(c), WIDTH):
         r = load(c, start) - gram_times(task, active, active.values, start)
         store(active.correlations, start, r)
-        violation = (maximum(r, mirror * r) - level) * load(active.weights, start)
+        violation = (size(r, task.positive) - level) * load(active.weights, start)
         best = maximum(tagged(violation, start), best)
     store(active.best, 0, best)
     return untagged(largest(best))

@@ -6,7 +6,7 @@ Atoms are the rows of ``D``. Row ``j`` of ``W`` holds what atom ``j`` adds to ea
 import math
 
 from tddl_nb.kernels.block import Codes
-from tddl_nb.kernels.cholesky import back_solve, forward_solve
+from tddl_nb.kernels.cholesky import solve
 from tddl_nb.kernels.jit import Floats, kernel, reordered_kernel
 from tddl_nb.kernels.packs import WIDTH, full, load, store
 from tddl_nb.kernels.vectors import add_multiple, dot, natural
@@ -39,7 +39,7 @@ def add_gradients(
 
     ``mu[n]`` is the weight of signal ``n``'s unsupervised loss. Only active atoms take part.
     """
-    n_scores, beta, L = W.shape[1], scratch[0], scratch[1:]
+    n_scores, in_alpha, beta, R = W.shape[1], scratch[0], scratch[1], scratch[2:]
     for n in range(len(X)):
         atoms = codes.atoms[codes.starts[n] : codes.starts[n + 1]]
         alpha = codes.values[codes.starts[n] : codes.starts[n + 1]]
@@ -48,11 +48,10 @@ def add_gradients(
 
         # beta = (D_A^T D_A + lambda2 I)^-1 (the gradient in alpha), by the coder's own factor.
         for i in range(k):
-            beta[i] = dot(W[atoms[i]], score_gradients[n], n_scores)
+            in_alpha[i] = dot(W[atoms[i]], score_gradients[n], n_scores)
             add_multiple(W_gradient[atoms[i]], alpha[i], score_gradients[n], n_scores)
-        unpack_factor(codes.factors[codes.factor_starts[n] :], L, k)
-        forward_solve(L, beta, 0, k)
-        back_solve(L, beta, k)
+        unpack_factor(codes.factors[codes.factor_starts[n] :], R, k)
+        solve(R, in_alpha, 0, k, beta)
 
         # The gradient in D is (x - D alpha) (beta - mu alpha)^T - D beta alpha^T.
         for start in range(0, D.shape[1], WIDTH):  # a pack of features at a time
@@ -97,9 +96,9 @@ def project(atom: Floats, positive: bool) -> None:
 
 
 @kernel
-def unpack_factor(packed: Floats, L: Floats, k: int) -> None:
-    """Copy a lower triangle that is stored row after row into ``L``."""
+def unpack_factor(packed: Floats, R: Floats, k: int) -> None:
+    """Copy a lower triangle that is stored row after row into ``R``."""
     for i in range(k):
         row = packed[i * (i + 1) // 2 :]
         for j in range(i + 1):
-            L[i, j] = row[j]
+            R[i, j] = row[j]

@@ -14,7 +14,7 @@ from tddl_nb.kernels.packs import (
     gather,
     largest,
     load,
-    maximum,
+    size,
     store,
     tagged,
     total,
@@ -53,9 +53,9 @@ def next_on_shortlist(task: Task, active: ActiveSet) -> int:
     now, listed = active.now, active.listed
     if now.bar == math.inf:
         return -1
-    r, mirror = listed_correlations(task, active), 1.0 if task.positive else -1.0
+    r = listed_correlations(task, active)
     store(listed[R], 0, r)
-    excess = maximum(r, mirror * r) - now.level
+    excess = size(r, task.positive) - now.level
     excess = where_greater(excess * load(listed[WEIGHTS], 0), now.bar, excess, 0.0)
     worst, lane = untagged(largest(tagged(excess, 0)))
     if not worst > 0.0:

@@ -76,7 +76,7 @@ def test_the_trace_falls_strictly_to_the_code(form):
 def test_every_kind_of_array_gives_the_same_codes(tmp_path):
     whole, atoms = np.rint(10 * X), np.rint(10 * D)
     expected = sparse_encode(whole, atoms, 20)
-    compiled = len(coders.encode_with_feature_sign.signatures)
+    compiled = len(coders.ENCODERS[False, False].signatures)
 
     def mapped(array):
         np.save(path := tmp_path / f"{len(array)}.npy", array)
@@ -92,7 +92,7 @@ def test_every_kind_of_array_gives_the_same_codes(tmp_path):
         *(partial(np.asarray, dtype=kind) for kind in ("i2", ">f8", "f4", object)),
     ]:
         assert_array_equal(sparse_encode(convert(whole), convert(atoms), 20), expected)
-    assert len(coders.encode_with_feature_sign.signatures) == compiled
+    assert len(coders.ENCODERS[False, False].signatures) == compiled
     assert_array_equal(whole, np.rint(10 * X))
     assert_array_equal(atoms, np.rint(10 * D))
 

@@ -1,0 +1,64 @@
+"""Lines: short packs of ``LINE`` floats, which fill one cache line.
+
+They serve the arrays with an entry for each active atom. Those are so short that a plain loop
+spends longer on starting and stopping than on its work.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+
+from tddl_nb.kernels.packs import VectorType, address, copies, primitive
+
+LINE = 8
+
+_VECTOR = ir.VectorType(ir.DoubleType(), LINE)
+_LANES = ir.VectorType(ir.IntType(64), LINE)([*range(LINE)])
+_LINE = VectorType("Line", _VECTOR)
+
+
+def _load(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> Any:
+    return builder.load(address(context, builder, kind, array, start, LINE), align=8)
+
+
+def _lanes_that_are(builder: Any, relation: str, lane: Any) -> Any:
+    return builder.icmp_signed(relation, _LANES, copies(builder, lane, _LANES.type))
+
+
+@primitive
+def zero_line(_: Any) -> Any:
+    """Return ``np.zeros(LINE)``."""
+    return _LINE(), lambda *_: _VECTOR(None)
+
+
+@primitive
+def unit_line(_: Any, lane: Any) -> Any:
+    """Return ``np.arange(LINE) == lane``, as floats."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.uitofp(_lanes_that_are(builder, "==", values[0]), _VECTOR)
+
+    return _LINE(types.intp), emit
+
+
+@primitive
+def line(_: Any, array: Any, start: Any) -> Any:
+    """Return ``array[start : start + LINE]``."""
+    return _LINE(array, types.intp), lambda *call: _load(*call[:2], array, *call[3])
+
+
+@primitive
+def line_without(_: Any, array: Any, start: Any, position: Any) -> Any:
+    """Return ``np.delete(array, position)[start : start + LINE]``."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data, first, gone = values
+        here, further = (
+            _load(context, builder, array, data, builder.add(first, first.type(step)))
+            for step in (0, 1)
+        )
+        before = _lanes_that_are(builder, "<", builder.sub(gone, first))
+        return builder.select(before, here, further)
+
+    return _LINE(array, types.intp, types.intp), emit
