@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from tddl_nb.kernels import cholesky
 from tddl_nb.kernels.jit import Floats, Indices, kernel
 from tddl_nb.kernels.lines import LINE, line, line_without, zero_line
+from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.packs import any_greater, store, where_greater
 from tddl_nb.kernels.vectors import dot, natural
 
@@ -135,7 +136,7 @@ def activate(task: Task, active: ActiveSet, atom: int, sign: float) -> None:
     k = natural(active.now.k)
     active.atoms[k], active.signs[k] = atom, sign
     active.values[k] = active.gaps[k] = active.direction[k] = active.weights[atom] = 0.0
-    for i in range(k + 1):
+    for i in plain_range(k + 1):
         active.column[i] = gram_entry(task, active, active.atoms[i], atom) + active.now.lift
     cholesky.append(active.factor, active.column, k)
     active.now.k = k + 1
@@ -146,10 +147,10 @@ def deactivate(task: Task, active: ActiveSet, position: int) -> None:
     """Remove the active atom at ``position``."""
     k, atom = active.now.k, active.atoms[position]
     cholesky.delete(active.factor, position, k, active.column)
-    for i in range(natural(position), k - 1):
+    for i in plain_range(position, k - 1):
         active.atoms[i] = active.atoms[i + 1]
     for array in (active.signs, active.values, active.gaps, active.direction):
-        for t in range(natural(position & -LINE), k, LINE):
+        for t in plain_range(position & -LINE, k, LINE):
             store(array, t, line_without(array, t, position))
     active.weights[atom] = 1.0 / task.norms[atom]
     active.now.k, active.now.n_solved = k - 1, 0
@@ -160,9 +161,9 @@ def deactivate(task: Task, active: ActiveSet, position: int) -> None:
 def clear(task: Task, active: ActiveSet, scale: float) -> None:
     """Empty the set, for a new signal of norm ``scale``."""
     now = active.now
-    for i in range(now.k):
+    for i in plain_range(now.k):
         active.weights[active.atoms[i]] = 1.0 / task.norms[active.atoms[i]]
-    for t in range(0, now.k, LINE):
+    for t in plain_range(0, now.k, LINE):
         store(active.values, t, zero_line())
     now.k = now.n_solved = now.n_steps = now.n_rounds = 0
     now.level, now.scale, now.lift = task.lambda1, scale, 0.0
@@ -171,7 +172,7 @@ def clear(task: Task, active: ActiveSet, scale: float) -> None:
 @kernel
 def move(active: ActiveSet, length: float) -> None:
     """Move the coefficients along the direction. One that reaches zero becomes exactly zero."""
-    for t in range(0, active.now.k, LINE):
+    for t in plain_range(0, active.now.k, LINE):
         old = line(active.values, t)
         new = old + length * line(active.direction, t)
         store(active.values, t, where_greater(abs(new), TIE_TOLERANCE * abs(old), new, 0.0))
@@ -181,7 +182,7 @@ def move(active: ActiveSet, length: float) -> None:
 def reaches_zero(active: ActiveSet, length: float) -> bool:
     """Return whether such a move may take a coefficient to zero, or beyond."""
     found = False
-    for t in range(0, active.now.k, LINE):
+    for t in plain_range(0, active.now.k, LINE):
         fall = -length * line(active.signs, t) * line(active.direction, t)
         found |= any_greater(fall, (1.0 - 2 * TIE_TOLERANCE) * abs(line(active.values, t)))
     return found

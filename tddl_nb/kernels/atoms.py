@@ -2,6 +2,7 @@
 
 from tddl_nb.kernels.block import Codes
 from tddl_nb.kernels.jit import Floats, kernel
+from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.sgd import project
 from tddl_nb.kernels.vectors import add_multiple, natural
 
@@ -14,13 +15,13 @@ def add_statistics(
 
     ``A`` and ``B`` may be only some of the rows, those of the atoms from ``first`` on.
     """
-    for n in range(len(X)):
+    for n in plain_range(len(X)):
         atoms = codes.atoms[codes.starts[n] : codes.starts[n + 1]]
         alpha = codes.values[codes.starts[n] : codes.starts[n + 1]]
-        for i in range(len(atoms)):
+        for i in plain_range(len(atoms)):
             row, share = atoms[i] - first, weight * alpha[i]
             if 0 <= row < len(A):
-                for j in range(len(atoms)):
+                for j in plain_range(len(atoms)):
                     A[row, natural(atoms[j])] += share * alpha[j]
                 add_multiple(B[row], share, X[n], X.shape[1])
 

@@ -12,6 +12,7 @@ from tddl_nb.kernels.active_set import ActiveSet, Status, Task, clear
 from tddl_nb.kernels.feature_sign import feature_sign_step, start_feature_sign, take_over
 from tddl_nb.kernels.jit import Floats, Indices, kernel
 from tddl_nb.kernels.lars import lars_step, start_lars
+from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.polish import polish
 from tddl_nb.kernels.scan import squared_error
 
@@ -125,12 +126,12 @@ def write_code(active: ActiveSet, error: float, out: Codes) -> bool:
         at = out.factor_starts[n]
         if at + k * (k + 1) // 2 > len(out.factors):
             return False
-        for i in range(k):
-            for j in range(i + 1):
+        for i in plain_range(k):
+            for j in plain_range(i + 1):
                 out.factors[at + j] = active.factor[i, j]
             at += i + 1
         out.factor_starts[n + 1] = at
-    for i in range(k):
+    for i in plain_range(k):
         out.atoms[start + i], out.values[start + i] = active.atoms[i], active.values[i]
     out.starts[n + 1], out.squared_errors[n] = start + k, max(error, 0.0)
     out.doubtful[n] = active.now.phase == UNCERTIFIED
@@ -141,6 +142,6 @@ def write_code(active: ActiveSet, error: float, out: Codes) -> bool:
 @kernel
 def scatter(starts: Indices, atoms: Indices, values: Floats, dense: Floats) -> None:
     """Write compressed sparse rows into a matrix of zeros."""
-    for n in range(len(dense)):
-        for at in range(starts[n], starts[n + 1]):
+    for n in plain_range(len(dense)):
+        for at in plain_range(starts[n], starts[n + 1]):
             dense[n, atoms[at]] = values[at]

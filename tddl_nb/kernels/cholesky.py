@@ -12,6 +12,7 @@ import math
 
 from tddl_nb.kernels.jit import Floats, kernel
 from tddl_nb.kernels.lines import LINE, line, line_without, unit_line, zero_line
+from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.packs import store, total
 from tddl_nb.kernels.vectors import natural
 
@@ -25,19 +26,19 @@ def solve(R: Floats, b: Floats, start: int, k: int, out: Floats) -> float:
 
     Each further row ``r`` adds ``(r @ b) * r``; four go together. Return the sum of ``(r @ b)**2``.
     """
-    for t in range(natural((start + LINE - 1) & -LINE), k + 1, LINE):
+    for t in plain_range((start + LINE - 1) & -LINE, k + 1, LINE):
         store(out, t, zero_line())
-    squares, last = 0.0, natural(k - 1)
-    for h in range(natural(start), k, 4):
-        p, q, r, s = R[h], R[min(h + 1, last)], R[min(h + 2, last)], R[min(h + 3, last)]
+    squares = 0.0
+    for h in plain_range(start, k, 4):
+        p, q, r, s = R[h], R[h + 1], R[h + 2], R[h + 3]
         end, pb, qb, rb, sb = min(h + 4, k), zero_line(), zero_line(), zero_line(), zero_line()
-        for t in range(0, end, LINE):
+        for t in plain_range(0, end, LINE):
             part = line(b, t)
             pb, qb = pb + line(p, t) * part, qb + line(q, t) * part
             rb, sb = rb + line(r, t) * part, sb + line(s, t) * part
         w, x = total(pb), total(qb) * (h + 1 < k)
         y, z = total(rb) * (h + 2 < k), total(sb) * (h + 3 < k)
-        for t in range(0, end, LINE):
+        for t in plain_range(0, end, LINE):
             more = (w * line(p, t) + x * line(q, t)) + (y * line(r, t) + z * line(s, t))
             store(out, t, line(out, t) + more)
         squares += (w * w + x * x) + (y * y + z * z)
@@ -55,7 +56,7 @@ def append(R: Floats, column: Floats, k: int) -> None:
     row = R[k]
     squared_pivot = column[k] - solve(R, column, 0, k, row)
     scale = 1.0 / math.sqrt(max(abs(squared_pivot), PIVOT_FLOOR * column[k]))
-    for t in range(0, k + 1, LINE):
+    for t in plain_range(0, k + 1, LINE):
         store(row, t, (unit_line(k - t) - line(row, t)) * scale)
 
 
@@ -67,16 +68,16 @@ def delete(R: Floats, position: int, k: int, spare: Floats) -> None:
     as it is, and makes the later row's entry for the atom zero. At last ``spare`` is dropped.
     """
     position = natural(position)
-    for t in range(0, k, LINE):
+    for t in plain_range(0, k, LINE):
         store(spare, t, line_without(R[position], t, position))
     squares = R[position, position] ** 2
     held = R[position, position]
-    for i in range(position, k - 1):
+    for i in plain_range(position, k - 1):
         row, below = R[i], R[i + 1]
         squares += below[position] ** 2
         both = math.sqrt(squares)
         cos, sin, held = held / both, below[position] / both, both
-        for t in range(0, i + 1, LINE):
+        for t in plain_range(0, i + 1, LINE):
             later, aside = line_without(below, t, position), line(spare, t)
             store(row, t, cos * later - sin * aside)
             store(spare, t, cos * aside + sin * later)

@@ -19,6 +19,7 @@ from tddl_nb.kernels.active_set import (
 from tddl_nb.kernels.cholesky import solve
 from tddl_nb.kernels.jit import Floats, kernel, kernel_part
 from tddl_nb.kernels.lines import LINE, line, zero_line
+from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.packs import maximum, store, total
 from tddl_nb.kernels.scan import ROUNDING, TRUSTED_GROWTH, gap, scan_active, scan_inactive
 from tddl_nb.kernels.shortlist import make_shortlist, next_on_shortlist
@@ -44,11 +45,11 @@ def feature_sign_step(task: Task, active: ActiveSet, c: Floats) -> Status:
     blocked = reaches_zero(active, 1.0)
     now.length = length = line_search(task, active) if blocked else 1.0
     move(active, length)
-    for t in range(0, now.k, LINE):
+    for t in plain_range(0, now.k, LINE):
         store(active.gaps, t, (1.0 - length) * line(active.gaps, t))
 
     now.settled = length == 1.0
-    for i in range(now.k - 1 if blocked else -1, -1, -1):
+    for i in plain_range(now.k - 1 if blocked else -1, -1, -1):
         if active.values[i] == 0.0:
             deactivate(task, active, i)
         elif active.values[i] * active.signs[i] < 0.0:  # it crossed zero: mend the guess
@@ -91,17 +92,17 @@ def newton_direction(task: Task, active: ActiveSet) -> None:
     if now.settled:  # only the newest atom has a gap, and only the last row knows that atom
         last = natural(k - 1)
         row, length = active.factor[last], active.factor[last, last] * active.gaps[last]
-        for t in range(0, k, LINE):
+        for t in plain_range(0, k, LINE):
             store(direction, t, length * line(row, t))
     else:
         solve(active.factor, active.gaps, 0, k, direction)
     if task.sum_to_one:  # shift the level by the multiplier that keeps the sum at one
         solve(active.factor, active.signs, now.n_solved, k, active.equiangular)
         now.n_solved, excess, slope = k, -1.0, 0.0
-        for i in range(k):
+        for i in plain_range(k):
             excess, slope = excess + active.values[i] + direction[i], slope + active.equiangular[i]
         now.level += excess / slope
-        for i in range(k):
+        for i in plain_range(k):
             direction[i] -= excess / slope * active.equiangular[i]
             active.gaps[i] -= excess / slope
 
@@ -110,7 +111,7 @@ def newton_direction(task: Task, active: ActiveSet) -> None:
 def line_search(task: Task, active: ActiveSet) -> float:
     """Return the best step length among 1 and those at which a coefficient reaches zero."""
     best, lowest = 1.0, math.inf
-    for i in range(active.now.k):
+    for i in plain_range(active.now.k):
         if active.signs[i] * (active.values[i] + active.direction[i]) < 0.0:
             length = -active.values[i] / active.direction[i]
             if task.positive:  # no coefficient may cross, so the first zero ends the search
@@ -128,7 +129,7 @@ def line_search(task: Task, active: ActiveSet) -> float:
 def objective_change(task: Task, active: ActiveSet, length: float) -> float:
     """Return the guessed quadratic's change, plus the price of every sign that is then wrong."""
     curvature = wrong = zero_line()
-    for t in range(0, active.now.k, LINE):
+    for t in plain_range(0, active.now.k, LINE):
         direction = line(active.direction, t)
         curvature = curvature + direction * line(active.gaps, t)
         new = line(active.values, t) + length * direction
@@ -140,7 +141,7 @@ def objective_change(task: Task, active: ActiveSet, length: float) -> float:
 def drop_negligible(task: Task, active: ActiveSet) -> bool:
     """Drop coefficients that are only rounding noise; return whether there were any."""
     limit, k = ENTRY_TOLERANCE / 10, active.now.k
-    for i in range(k - 1, -1, -1):
+    for i in plain_range(k - 1, -1, -1):
         size, norm = abs(active.values[i]), task.norms[active.atoms[i]]
         felt = size * (norm**2 + task.lambda2) > limit * active.now.scale * norm
         if not (felt or (task.sum_to_one and size > limit)):
@@ -151,7 +152,7 @@ def drop_negligible(task: Task, active: ActiveSet) -> bool:
 @kernel
 def unsettle(active: ActiveSet) -> None:
     """Make the next step close the gaps that the last scan measured."""
-    for i in range(active.now.k):
+    for i in plain_range(active.now.k):
         active.gaps[i] = gap(active, i)
     active.now.settled, active.now.bar = False, math.inf
 
@@ -159,7 +160,7 @@ def unsettle(active: ActiveSet) -> None:
 @kernel
 def take_over(task: Task, active: ActiveSet) -> None:
     """Go on from the present coefficients, which are taken to be optimal for their signs."""
-    for i in range(active.now.k - 1, -1, -1):
+    for i in plain_range(active.now.k - 1, -1, -1):
         active.gaps[i] = 0.0
         if not active.values[i] * active.signs[i] > 0.0:
             deactivate(task, active, i)
@@ -172,12 +173,12 @@ def start_feature_sign(task: Task, active: ActiveSet, c: Floats, init: Floats) -
     now, D, nearest, mass = active.now, task.dictionary, 0, 0.0
     if task.sum_to_one:
         smallest = task.norms[0]
-        for j in range(len(D)):
+        for j in plain_range(len(D)):
             smallest = min(smallest, task.norms[j])
             if c[j] - task.norms[j] ** 2 / 2 > c[nearest] - task.norms[nearest] ** 2 / 2:
                 nearest = j
         now.lift, now.scale = smallest**2, max(now.scale, LEAST_SCALE * smallest)
-    for j in range(len(init)):
+    for j in plain_range(len(init)):
         feasible = init[j] > 0.0 or (init[j] < 0.0 and not task.positive)
         if feasible and (task.sum_to_one or now.scale * dot(D[j], D[j], D.shape[1]) > 0.0):
             if now.k == len(active.atoms):
@@ -192,7 +193,7 @@ def start_feature_sign(task: Task, active: ActiveSet, c: Floats, init: Floats) -
         if now.k == 0:
             activate(task, active, nearest, 1.0)
             active.values[0] = mass = 1.0
-        for i in range(now.k):
+        for i in plain_range(now.k):
             active.values[i] /= mass
     take_over(task, active)
     if now.k > 0:

@@ -7,6 +7,7 @@ from typing import Any
 
 from tddl_nb.kernels.active_set import ActiveSet, Task
 from tddl_nb.kernels.jit import Floats, kernel
+from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.packs import full, load
 from tddl_nb.kernels.rows import mix_rows
 from tddl_nb.kernels.vectors import multiply, natural
@@ -20,7 +21,7 @@ def gram_times(task: Task, active: ActiveSet, a: Floats, start: int) -> Any:
     if task.lazy and active.now.k > 0:
         return load(active.gram[0], start)
     total = full(0.0)
-    for i in range(active.now.k):
+    for i in plain_range(active.now.k):
         total = total + a[i] * load(active.gram[natural(active.atoms[i])], start)
     return total
 
@@ -33,5 +34,5 @@ def prepare_product(task: Task, active: ActiveSet, a: Floats) -> None:
     elif task.lazy and active.now.k > 0:
         mix_rows(task.dictionary, active.atoms, a, active.now.k, active.mixture)
         multiply(task.dictionary, active.mixture, active.gram[0])
-        for i in range(active.now.k):
+        for i in plain_range(active.now.k):
             active.gram[0, active.atoms[i]] += task.lambda2 * a[i]

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from tddl_nb.kernels.active_set import ENTRY_TOLERANCE, ActiveSet, Status, Task, clear
 from tddl_nb.kernels.jit import Floats, kernel
 from tddl_nb.kernels.lars import lars_step, start_lars
+from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.scan import TRUSTED_GROWTH, scan_active, scan_inactive, squared_error
 
 CANCELLED = 1e-4  # of (sum_j |a_j| ||d_j||)^2
@@ -48,7 +49,7 @@ def record_knots(task: Task, active: ActiveSet, c: Floats, out: Knots) -> tuple[
             out.lambdas[n], out.rss[n] = now.level, rss if rss > CANCELLED * mass**2 else np.nan
             for j in range(out.coefs.shape[1]):
                 out.coefs[n, j] = active.frozen[j]
-            for i in range(now.k):
+            for i in plain_range(now.k):
                 out.coefs[n, active.atoms[i]] += active.values[i]
             n += 1
     return status.value, n

@@ -25,7 +25,18 @@ from tddl_nb.kernels.cholesky import solve
 from tddl_nb.kernels.gram import gram_times, prepare_product
 from tddl_nb.kernels.jit import Floats, kernel
 from tddl_nb.kernels.lines import LINE, line, zero_line
-from tddl_nb.kernels.packs import WIDTH, find, full, largest, load, maximum, size, store, where_greater
+from tddl_nb.kernels.loops import plain_range
+from tddl_nb.kernels.packs import (
+    WIDTH,
+    find,
+    full,
+    largest,
+    load,
+    maximum,
+    size,
+    store,
+    where_greater,
+)
 
 
 @kernel
@@ -46,7 +57,7 @@ def lars_step(task: Task, active: ActiveSet, c: Floats) -> Status:
         blocked = task.method == Method.LASSO and reaches_zero(active, now.pending)
         move(active, now.pending)
         if blocked:
-            for i in range(now.k - 1, -1, -1):
+            for i in plain_range(now.k - 1, -1, -1):
                 if active.values[i] * active.signs[i] <= 0.0:
                     deactivate(task, active, i)
     if lead == 0.0:
@@ -66,14 +77,14 @@ def equiangular_direction(task: Task, active: ActiveSet, c: Floats) -> None:
     dropped, as in Lawson and Hanson's non-negative least squares. This settles ties.
     """
     now, direction, last = active.now, active.direction, active.gaps
-    for t in range(0, now.k, LINE):
+    for t in plain_range(0, now.k, LINE):
         store(last, t, line(direction, t))
     while True:
         solve(active.factor, active.signs, now.n_solved, now.k, direction)
         now.n_solved = now.k
 
         turn, first = math.inf, -1
-        for i in range(now.k):
+        for i in plain_range(now.k):
             at_zero = task.method == Method.LASSO and active.values[i] == 0.0
             bound = at_zero or task.method == Method.STAGEWISE
             if bound and direction[i] * active.signs[i] < 0.0:
@@ -82,12 +93,12 @@ def equiangular_direction(task: Task, active: ActiveSet, c: Floats) -> None:
                     turn, first = share, i
         if first < 0:
             return
-        for i in range(now.k):
+        for i in plain_range(now.k):
             last[i] += turn * (direction[i] - last[i])
         atom, value = active.atoms[first], active.values[first]
         if value != 0.0:  # a stagewise atom keeps its coefficient
             active.frozen[atom] += value
-            for j in range(len(task.norms)):
+            for j in plain_range(len(task.norms)):
                 c[j] -= value * gram_entry(task, active, atom, j)
         deactivate(task, active, first)
 
@@ -102,7 +113,7 @@ def first_entry(task: Task, active: ActiveSet, way: float) -> tuple[float, int]:
     level, pending, tolerance = active.now.level, active.now.pending, entry_tolerance(task, active)
     best, best_start = full(0.0), full(0.0)  # for each lane
     prepare_product(task, active, active.direction)
-    for start in range(0, len(active.slopes), WIDTH):
+    for start in plain_range(0, len(active.slopes), WIDTH):
         r = load(active.correlations, start) - pending * load(active.slopes, start)
         slope = gram_times(task, active, active.direction, start)
         store(active.correlations, start, r)
@@ -123,7 +134,7 @@ def first_entry(task: Task, active: ActiveSet, way: float) -> tuple[float, int]:
 def first_exit(active: ActiveSet, way: float) -> float:
     """Return the lead of the first coefficient to reach zero, or 0 if none does."""
     leads = zero_line()
-    for t in range(0, active.now.k, LINE):
+    for t in plain_range(0, active.now.k, LINE):
         values = line(active.values, t)
         lead = -way * line(active.direction, t) / values - 1.0
         leads = maximum(where_greater(abs(values), 0.0, lead, 0.0), leads)
@@ -134,7 +145,7 @@ def first_exit(active: ActiveSet, way: float) -> float:
 def start_lars(task: Task, active: ActiveSet, c: Floats) -> None:
     """Start an empty set at the largest correlation, where the path begins."""
     top = full(task.lambda1)
-    for start in range(0, len(c), WIDTH):
+    for start in plain_range(0, len(c), WIDTH):
         r = load(c, start)
         store(active.correlations, start, r)
         store(active.slopes, start, full(0.0))

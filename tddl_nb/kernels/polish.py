@@ -10,11 +10,12 @@ import math
 from tddl_nb.kernels.active_set import ActiveSet, Status, Task, activate, move
 from tddl_nb.kernels.feature_sign import drop_negligible, newton_direction
 from tddl_nb.kernels.jit import Floats, kernel, kernel_part, reordered_kernel
+from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.packs import WIDTH, any_greater, load, size
 from tddl_nb.kernels.rounding import FULL_SCALE
 from tddl_nb.kernels.rows import dot_rows, mix_rows
 from tddl_nb.kernels.scan import gap
-from tddl_nb.kernels.vectors import dot, natural
+from tddl_nb.kernels.vectors import dot
 
 #: Inactive atoms are measured once the active ones are off by less than this times ||d|| ||x||.
 NEARLY = 1e-7
@@ -59,7 +60,7 @@ def polish(task: Task, active: ActiveSet, x: Floats) -> Status:
 def set_gaps(task: Task, active: ActiveSet) -> float:
     """Make the next step close the measured gaps; return the largest."""
     worst = 0.0
-    for i in range(active.now.k):
+    for i in plain_range(active.now.k):
         active.gaps[i] = gap(active, i) - task.lambda2 * active.values[i]
         worst = max(worst, abs(active.gaps[i]))
     return worst
@@ -84,9 +85,9 @@ def measure_doubtful(task: Task, active: ActiveSet) -> tuple[float, int]:
     r, weights, mirror = active.correlations, active.weights, 1.0 if task.positive else -1.0
     worst, atom = -ROOM * task.lambda1, 0
     safe = task.lambda1 + worst - active.now.slack
-    for start in range(0, len(r), WIDTH):
+    for start in plain_range(0, len(r), WIDTH):
         if any_greater((size(load(r, start), task.positive) - safe) * load(weights, start), 0.0):
-            for j in range(natural(start), start + WIDTH):
+            for j in plain_range(start, start + WIDTH):
                 if (max(r[j], mirror * r[j]) - safe) * weights[j] > 0.0:
                     r[j] = dot(task.dictionary[j], active.residual, len(active.residual))
                     active.now.n_measured += 1
@@ -105,7 +106,7 @@ def last_step(task: Task, active: ActiveSet, room: float) -> bool:
     """
     now, stride, fall = active.now, 0.0, 0.0
     newton_direction(task, active)
-    for i in range(now.k):
+    for i in plain_range(now.k):
         step, value = active.direction[i], active.values[i]
         stride += abs(step) if abs(step) < abs(value) / 2 else math.inf
         fall += 2.0 * step * active.correlations[active.atoms[i]]
@@ -121,7 +122,7 @@ def last_step(task: Task, active: ActiveSet, room: float) -> bool:
 def scan_error(task: Task, active: ActiveSet) -> float:
     """Bound the error of the correlations that the last scan of the rounded problem found."""
     now, mass, longest = active.now, 0.0, longest_atom(task)
-    for i in range(now.k):
+    for i in plain_range(now.k):
         mass += abs(active.values[i])
     signal_error = math.sqrt(task.dictionary.shape[1]) / 2 * now.scale / FULL_SCALE
     residual_error = signal_error + mass * atom_error(task)

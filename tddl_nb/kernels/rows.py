@@ -3,6 +3,7 @@
 from typing import Any
 
 from tddl_nb.kernels.jit import Floats, Indices, kernel, reordered_kernel
+from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.vectors import natural
 
 
@@ -30,9 +31,9 @@ def mix_rows(M: Any, rows: Indices, a: Floats, k: int, out: Any) -> None:
     real = out.dtype.type
     for t in range(len(out)):
         out[t] = 0.0
-    for block in range((k + 3) // 4):
-        p, q, r, s = four_rows(M, rows, natural(4 * block), k)
-        w, x, y, z = four_numbers(a, natural(4 * block), k)
+    for h in plain_range(0, k, 4):
+        p, q, r, s = four_rows(M, rows, h, k)
+        w, x, y, z = four_numbers(a, h, k)
         w, x, y, z = real(w), real(x), real(y), real(z)
         for t in range(len(out)):
             out[t] = out[t] + w * real(p[t]) + x * real(q[t]) + y * real(r[t]) + z * real(s[t])
@@ -41,8 +42,7 @@ def mix_rows(M: Any, rows: Indices, a: Floats, k: int, out: Any) -> None:
 @reordered_kernel
 def dot_rows(M: Floats, rows: Indices, k: int, x: Floats, out: Floats) -> None:
     """Do ``out[rows[:k]] = M[rows[:k]] @ x``."""
-    for block in range((k + 3) // 4):
-        h = natural(4 * block)
+    for h in plain_range(0, k, 4):
         p, q, r, s = four_rows(M, rows, h, k)
         px = qx = rx = sx = 0.0
         for t in range(len(x)):

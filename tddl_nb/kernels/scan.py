@@ -3,6 +3,7 @@
 from tddl_nb.kernels.active_set import ActiveSet, Task
 from tddl_nb.kernels.gram import gram_times, prepare_product
 from tddl_nb.kernels.jit import Floats, kernel
+from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.packs import WIDTH, full, largest, load, maximum, size, store, tagged, untagged
 
 ROUNDING = 4e-16  # the typical error of a correlation, relative to ||d|| sum_j |a_j| ||d_j||
@@ -18,7 +19,7 @@ def scan_inactive(task: Task, active: ActiveSet, c: Floats) -> tuple[float, int]
     """
     level, best = active.now.level, full(0.0)
     prepare_product(task, active, active.values)
-    for start in range(0, len(c), WIDTH):
+    for start in plain_range(0, len(c), WIDTH):
         r = load(c, start) - gram_times(task, active, active.values, start)
         store(active.correlations, start, r)
         violation = (size(r, task.positive) - level) * load(active.weights, start)
@@ -37,7 +38,7 @@ def gap(active: ActiveSet, i: int) -> float:
 def scan_active(task: Task, active: ActiveSet) -> tuple[float, float]:
     """Return the worst violation by an active atom, and the sum of ``|a_j| ||d_j||``."""
     worst = mass = total = 0.0
-    for i in range(active.now.k):
+    for i in plain_range(active.now.k):
         norm = task.norms[active.atoms[i]]
         worst = max(worst, abs(gap(active, i)) / norm)
         mass += abs(active.values[i]) * norm
@@ -50,7 +51,7 @@ def scan_active(task: Task, active: ActiveSet) -> tuple[float, float]:
 @kernel
 def squared_error(task: Task, active: ActiveSet, c: Floats, energy: float) -> float:
     """Return ``||x - D a||^2`` from the last scan and ``energy = ||x||^2``. Digits may cancel."""
-    for i in range(active.now.k):
+    for i in plain_range(active.now.k):
         atom, value = active.atoms[i], active.values[i]
         energy -= value * (c[atom] + active.correlations[atom] + task.lambda2 * value)
     return energy

@@ -8,6 +8,7 @@ import math
 from tddl_nb.kernels.block import Codes
 from tddl_nb.kernels.cholesky import solve
 from tddl_nb.kernels.jit import Floats, kernel, reordered_kernel
+from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.packs import WIDTH, full, load, store
 from tddl_nb.kernels.vectors import add_multiple, dot, natural
 
@@ -15,10 +16,10 @@ from tddl_nb.kernels.vectors import add_multiple, dot, natural
 @kernel
 def linear_scores(codes: Codes, W: Floats, intercept: Floats, scores: Floats) -> None:
     """Write ``codes @ W + intercept``."""
-    for n in range(len(scores)):
-        for i in range(len(intercept)):
+    for n in plain_range(len(scores)):
+        for i in plain_range(len(intercept)):
             scores[n, i] = intercept[i]
-        for at in range(codes.starts[n], codes.starts[n + 1]):
+        for at in plain_range(codes.starts[n], codes.starts[n + 1]):
             add_multiple(scores[n], codes.values[at], W[codes.atoms[at]], len(intercept))
 
 
@@ -40,26 +41,26 @@ def add_gradients(
     ``mu[n]`` is the weight of signal ``n``'s unsupervised loss. Only active atoms take part.
     """
     n_scores, in_alpha, beta, R = W.shape[1], scratch[0], scratch[1], scratch[2:]
-    for n in range(len(X)):
+    for n in plain_range(len(X)):
         atoms = codes.atoms[codes.starts[n] : codes.starts[n + 1]]
         alpha = codes.values[codes.starts[n] : codes.starts[n + 1]]
         k = len(atoms)
         add_multiple(b_gradient, 1.0, score_gradients[n], n_scores)
 
         # beta = (D_A^T D_A + lambda2 I)^-1 (the gradient in alpha), by the coder's own factor.
-        for i in range(k):
+        for i in plain_range(k):
             in_alpha[i] = dot(W[atoms[i]], score_gradients[n], n_scores)
             add_multiple(W_gradient[atoms[i]], alpha[i], score_gradients[n], n_scores)
         unpack_factor(codes.factors[codes.factor_starts[n] :], R, k)
         solve(R, in_alpha, 0, k, beta)
 
         # The gradient in D is (x - D alpha) (beta - mu alpha)^T - D beta alpha^T.
-        for start in range(0, D.shape[1], WIDTH):  # a pack of features at a time
+        for start in plain_range(0, D.shape[1], WIDTH):  # a pack of features at a time
             residual, D_beta = load(X[n], start), full(0.0)
-            for i in range(k):
+            for i in plain_range(k):
                 atom = load(D[natural(atoms[i])], start)
                 residual, D_beta = residual - alpha[i] * atom, D_beta + beta[i] * atom
-            for i in range(k):
+            for i in plain_range(k):
                 row, a, b = D_gradient[natural(atoms[i])], alpha[i], beta[i] - mu[n] * alpha[i]
                 store(row, start, load(row, start) + b * residual - a * D_beta)
 
@@ -98,7 +99,7 @@ def project(atom: Floats, positive: bool) -> None:
 @kernel
 def unpack_factor(packed: Floats, R: Floats, k: int) -> None:
     """Copy a lower triangle that is stored row after row into ``R``."""
-    for i in range(k):
+    for i in plain_range(k):
         row = packed[i * (i + 1) // 2 :]
-        for j in range(i + 1):
+        for j in plain_range(i + 1):
             R[i, j] = row[j]

@@ -9,6 +9,7 @@ from typing import Any
 
 from tddl_nb.kernels.active_set import ActiveSet, Task
 from tddl_nb.kernels.jit import Floats, kernel
+from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.packs import (
     WIDTH,
     gather,
@@ -39,7 +40,7 @@ def make_shortlist(active: ActiveSet, c: Floats, entering: int, worst: float, fl
     n_violators = total(where_greater(load(active.best, 0), bar, 1.0, 0.0))
     if len(c) <= FEW_ATOMS or n_violators < FEWEST_LISTED:
         return
-    for lane in range(WIDTH):
+    for lane in plain_range(WIDTH):
         violation, atom = untagged(active.best[lane])
         active.shortlist[lane], active.listed[C, lane] = atom, c[atom]
         active.listed[WEIGHTS, lane] = active.weights[atom] * (violation > 0.0)
@@ -71,13 +72,13 @@ def listed_correlations(task: Task, active: ActiveSet) -> Any:
     now, listed = active.now, active.listed
     if task.lazy:
         mix_rows(task.dictionary, active.atoms, active.values, now.k, active.mixture)
-        for lane in range(WIDTH):
+        for lane in plain_range(WIDTH):
             if listed[WEIGHTS, lane] > 0.0:
                 atom = task.dictionary[active.shortlist[lane]]
                 listed[R, lane] = listed[C, lane] - dot(atom, active.mixture, len(atom))
         return load(listed[R], 0)
 
-    for i in range(natural(now.n_listed), now.k):
+    for i in plain_range(now.n_listed, now.k):
         atom = natural(active.atoms[i])
         if task.unit:
             columns = task.unit**2 * gather(active.rounded_gram[atom], active.shortlist)
@@ -85,6 +86,6 @@ def listed_correlations(task: Task, active: ActiveSet) -> Any:
             columns = gather(active.gram[atom], active.shortlist)
         store(listed[GRAM + i], 0, columns)
     now.n_listed, r = now.k, load(listed[C], 0)
-    for i in range(now.k):
+    for i in plain_range(now.k):
         r = r - active.values[i] * load(listed[GRAM + i], 0)
     return r

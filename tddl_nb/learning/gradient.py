@@ -30,7 +30,7 @@ class Gradient:
         p, m = problem.n_atoms, problem.n_features
         self.in_D = padded_zeros(n_parts * p, m).reshape(n_parts, p, padded(m))
         self.in_W, self.in_b = np.zeros((n_parts, p, n_scores)), np.zeros((n_parts, n_scores))
-        self._scratch = np.zeros((n_parts, 2 + p, padded(p + 1)))
+        self._scratch = np.zeros((n_parts, 5 + p, padded(p + 1)))
 
     def add(self, W: Floats, b: Floats, batch: Samples, free: Indices) -> float:
         """Add the gradient for a labelled batch and the ``free`` rows; return the objective."""
