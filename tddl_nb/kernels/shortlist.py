@@ -28,7 +28,7 @@ from tddl_nb.kernels.vectors import dot, natural
 #: A shortlisted atom enters without a new scan if it has this share of the scan's worst violation.
 SHORTLIST_SHARE = 0.1
 #: Up to this many atoms, a scan costs no more than a shortlist.
-FEW_ATOMS = 2 * WIDTH
+FEW_ATOMS = 4 * WIDTH
 FEWEST_LISTED = 3  # violators, for which a shortlist is worth its copy
 C, WEIGHTS, R, GRAM = range(4)  # the rows of `active.listed`; the Gram rows go on from the last
 
