@@ -5,21 +5,23 @@ import threading
 from typing import Any
 
 import numpy as np
-from llvmlite.binding import get_host_cpu_features
 
+from tddl_nb.base.checks import LARGEST_NORM
 from tddl_nb.base.threads import Workers
+from tddl_nb.coding.norms import squared_norms
 from tddl_nb.coding.task import fill_gram, fill_symmetric, new_gram
 from tddl_nb.coding.workspace import grown_active_set, grown_codes, new_active_set
 from tddl_nb.kernels.active_set import Method, Status, Task
 from tddl_nb.kernels.block import ENCODERS, FIRST, Codes
+from tddl_nb.kernels.correlate import correlate
 from tddl_nb.kernels.jit import Floats, read_only
+from tddl_nb.kernels.lines import LINE
 from tddl_nb.kernels.packs import WIDTH
-from tddl_nb.kernels.padding import CACHE_LINE, aligned_copy, padded, padded_zeros
-from tddl_nb.kernels.rounding import FULL_SCALE, Pairs, lay_out, multiply_rounded, round_rows
+from tddl_nb.kernels.padding import CACHE_LINE, aligned_copy, aligned_zeros, padded, padded_zeros
+from tddl_nb.kernels.rounding import FULL_SCALE, Pairs, multiply_rounded, round_rows
+from tddl_nb.kernels.vectors import all_within, lay_out
 
-#: With AVX-512, OpenBLAS has a quicker kernel for products of up to so many multiplications.
-SMALL_PRODUCT = 10**6 if get_host_cpu_features().get("avx512f") else 0
-FEWEST_ROWS = 32  # in such a product, for it to be worth the call
+SMALL_DICTIONARY = 2**15  # entries, up to which our own product is quicker than that of BLAS
 
 #: The fewest atoms, features and entries of a dictionary for which rounding saves time.
 ROUNDED_ATOMS, ROUNDED_FEATURES, ROUNDED_ENTRIES = 96, 32, 2**15
@@ -47,7 +49,7 @@ class Coder:
                 self.ready = True
 
     def run(
-        self, X: Floats, energies: Floats, init: Floats, codes: Codes, first: int, workers: Workers
+        self, X: Floats, first_row: int, init: Floats, codes: Codes, first: int, workers: Workers
     ) -> tuple[Codes, int]:
         """Add to ``codes`` from signal ``first`` on; return them, and where this coder stopped."""
         task, thread = self.task, threading.get_ident()
@@ -55,7 +57,9 @@ class Coder:
         if len(C) < len(X):
             C = padded_zeros(len(X), len(task.norms))
         block, now = C[: len(X)], active.now
-        self._correlate(X[first:], energies[first:], block[first:])
+        if (energies := self._correlate(X, first_row, block)) is None:
+            self._spare[thread] = active, C
+            return codes, first
         encode = ENCODERS[task.method == Method.LASSO, task.unit > 0]
         given = X if task.unit else init
         now["signal"], now["phase"] = first, FIRST
@@ -71,8 +75,11 @@ class Coder:
     def _derive(self, workers: Workers) -> None:
         """Compute what this route needs of the dictionary."""
 
-    def _correlate(self, X: Floats, energies: Floats, C: Floats) -> None:
+    def _correlate(self, X: Floats, first_row: int, C: Floats) -> Floats | None:
+        """Fill ``C`` and return the signals' checked squared norms, unless they do not suit."""
+        energies = squared_norms(X, "X", first_row)
         np.matmul(X, self.task.dictionary.T, out=C[:, : len(self.task.norms)])
+        return energies
 
 
 class GramCoder(Coder):
@@ -82,22 +89,24 @@ class GramCoder(Coder):
         D = self.task.dictionary
         if self.gram is None:
             self.task, self.gram = self.task._replace(lazy=False), new_gram(len(D))
-            self._most_rows = SMALL_PRODUCT // D.size
-            if self._most_rows >= FEWEST_ROWS:
-                self._transposed = padded_zeros(D.shape[1], len(D))[:, : len(D)]
-        if self._most_rows >= FEWEST_ROWS:
-            self._transposed[:] = D.T
-        fill_gram(self.task, self.gram, workers)
+            if D.size <= SMALL_DICTIONARY:
+                self._panels = aligned_zeros(-(-len(D) // LINE), LINE * D.shape[1])
+        if D.size > SMALL_DICTIONARY:
+            return fill_gram(self.task, self.gram, workers)
+        lay_out(D, self._panels)
 
-    def _correlate(self, X: Floats, energies: Floats, C: Floats) -> None:
-        if self._most_rows < FEWEST_ROWS:
-            return super()._correlate(X, energies, C)
-        n_parts, C = -(-len(X) // self._most_rows), C[:, : len(self.task.norms)]
-        whole = len(X) - len(X) % n_parts
-        parts, out = (rows[:whole].reshape(n_parts, -1, rows.shape[1]) for rows in (X, C))
-        np.matmul(parts, self._transposed, out=out)
-        if whole < len(X):
-            np.matmul(X[whole:], self._transposed, out=C[whole:])
+        def multiply(rows: slice) -> None:
+            panels = self._panels[: -(-rows.stop // LINE)]
+            correlate(read_only(D[rows]), panels, self.gram[rows], np.empty(len(D)))
+
+        fill_symmetric(self.gram, multiply, self.task.lambda2, workers)
+
+    def _correlate(self, X: Floats, first_row: int, C: Floats) -> Floats | None:
+        if self.task.dictionary.size > SMALL_DICTIONARY:
+            return super()._correlate(X, first_row, C)
+        correlate(X, self._panels, C, energies := np.empty(len(X)))
+        usual = all_within(energies, LARGEST_NORM**2)
+        return energies if usual else squared_norms(X, "X", first_row)
 
 
 class RoundedCoder(Coder):
@@ -138,9 +147,12 @@ class RoundedCoder(Coder):
 
         fill_symmetric(self.gram, multiply, math.ceil(self.task.lambda2 / unit**2), workers)
 
-    def _correlate(self, X: Floats, energies: Floats, C: Floats) -> None:
+    def _correlate(self, X: Floats, first_row: int, C: Floats) -> Floats | None:
+        if not self.resolves(energies := squared_norms(X, "X", first_row)):
+            return None
         units = np.sqrt(energies) / FULL_SCALE
         multiply_rounded(_rounded(X, units), units * self.task.unit, self._panels, C)
+        return energies
 
 
 def _rounded(X: Floats, units: Floats) -> Pairs:

@@ -210,17 +210,12 @@ class Problem:
     def _run(
         self, coder: Coder, X: Floats, workers: Workers, init: Any, first_row: int, factors: bool
     ) -> Codes:
-        X = read_only(X)
-        energies, codes, done = squared_norms(X, "X", first_row), new_codes(len(X), factors), 0
-        init = np.empty((len(X), 0)) if init is None else init
-        if isinstance(coder, RoundedCoder):
-            if coder.resolves(energies):
-                codes, done = coder.run(X, energies, init, codes, 0, workers)
-            if done == len(X):
-                return codes
-            coder = self._with_gram
-            coder.prepare(Workers(1, workers))
-        return coder.run(X, energies, init, codes, done, workers)[0]
+        X, init = read_only(X), np.empty((len(X), 0)) if init is None else init
+        codes, done = coder.run(X, first_row, init, new_codes(len(X), factors), 0, workers)
+        if done == len(X):
+            return codes
+        self._with_gram.prepare(Workers(1, workers))
+        return self._with_gram.run(X, first_row, init, codes, done, workers)[0]
 
     def _afresh(self, x: Floats, workers: Workers) -> Floats:
         """Return feature-sign's code from a cold start."""

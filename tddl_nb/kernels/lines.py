@@ -8,6 +8,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from tddl_nb.kernels.packs import VectorType, address, copies, primitive
 
@@ -62,3 +63,18 @@ def line_without(_: Any, array: Any, start: Any, position: Any) -> Any:
         return builder.select(before, here, further)
 
     return _LINE(array, types.intp, types.intp), emit
+
+
+@primitive
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Ask for the cache line of ``array.flat[index]``. It may lie outside: nothing is read."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        data = context.make_array(array)(context, builder, values[0]).data
+        place = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        arguments = [place, *map(cgutils.int32_t, (0, 3, 1))]  # to read, to keep, data
+        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, arguments)
+
+    return types.none(array, types.intp), emit

@@ -26,14 +26,6 @@ def round_rows(X: Floats, units: Floats, rounded: NDArray[np.int16]) -> None:
 
 
 @kernel
-def lay_out(atoms: Pairs, panels: Pairs) -> None:
-    """Give each pack of atoms a row: their first pairs, then their second pairs, and so on."""
-    for j in range(len(atoms)):
-        for t in range(atoms.shape[1]):
-            panels[j // WIDTH, t * WIDTH + j % WIDTH] = atoms[j, t]
-
-
-@kernel
 def multiply_rounded(rows: Pairs, factors: Floats, panels: Pairs, out: Floats) -> None:
     """Write each row's dot products with all atoms, times its factor. Four rows go together."""
     last = len(rows) - 1

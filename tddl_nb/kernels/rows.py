@@ -49,3 +49,14 @@ def dot_rows(M: Floats, rows: Indices, k: int, x: Floats, out: Floats) -> None:
             px, qx, rx, sx = px + p[t] * x[t], qx + q[t] * x[t], rx + r[t] * x[t], sx + s[t] * x[t]
         for i, product in enumerate((px, qx, rx, sx)):
             out[natural(rows[min(h + i, k - 1)])] = product
+
+
+@kernel
+def copy_rows(M: Floats, rows: Indices, out: Floats) -> None:
+    """Do ``out[:] = M[rows]``. The memory then fetches four rows at once."""
+    last = len(rows) - 1
+    for h in plain_range(0, len(rows), 4):
+        p, q, r, s = four_rows(M, rows, h, len(rows))
+        w, x, y, z = out[h], out[min(h + 1, last)], out[min(h + 2, last)], out[min(h + 3, last)]
+        for t in range(len(p)):
+            w[t], x[t], y[t], z[t] = p[t], q[t], r[t], s[t]

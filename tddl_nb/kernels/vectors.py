@@ -3,6 +3,7 @@
 from typing import Any
 
 from tddl_nb.kernels.jit import Floats, kernel, reordered_kernel
+from tddl_nb.kernels.loops import plain_range
 
 
 @kernel
@@ -42,6 +43,16 @@ def multiply(A: Floats, x: Floats, out: Floats) -> None:
 
 
 @kernel
+def lay_out(atoms: Any, panels: Any) -> None:
+    """Give each group of atoms a row of ``panels``: their first entries, their second, and so on."""
+    width = panels.shape[1] // atoms.shape[1]
+    for j in plain_range(len(atoms)):
+        atom, panel, lane = atoms[j], panels[j // width], j % width
+        for t in plain_range(len(atom)):
+            panel[natural(t * width + lane)] = atom[t]
+
+
+@kernel
 def mirror_rows(A: Any, start: int, stop: int) -> None:
     """Do ``A[:start, start:stop] = A[start:stop, :start].T``."""
     for j in range(start):
@@ -58,7 +69,13 @@ def sum_squares(A: Floats, by_column: bool, out: Floats, bound: float) -> bool:
                 out[j] += A[i, j] * A[i, j]
         else:
             out[i] += dot(A[i], A[i], A.shape[1])
+    return all_within(out, bound)
+
+
+@kernel
+def all_within(a: Floats, bound: float) -> bool:
+    """Return whether all of ``a`` lies in [1 / bound, bound]."""
     within = True
-    for j in range(len(out)):
-        within &= 1.0 / bound <= out[j] <= bound
+    for j in range(len(a)):
+        within &= 1.0 / bound <= a[j] <= bound
     return within

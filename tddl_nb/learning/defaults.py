@@ -7,7 +7,8 @@ import numpy as np
 
 from tddl_nb.base.checks import non_negative, whole_number
 from tddl_nb.coding.norms import squared_norms
-from tddl_nb.kernels.jit import Floats, Indices
+from tddl_nb.kernels.jit import Floats, Indices, read_only
+from tddl_nb.kernels.rows import copy_rows
 
 SAMPLE = 2000  # rows from which the scales are measured
 LAMBDA1_SHARE = 0.1
@@ -45,9 +46,13 @@ def shuffled_batches(n: int, size: int, seed: int, steps: range) -> Iterator[Ind
         yield order[place * size : (place + 1) * size]
 
 
-def take(X: Any, rows: Any) -> Floats:
+def take(X: Any, rows: Indices) -> Floats:
     """Read rows of an array of any real type or layout as the kernels need them."""
-    return np.array(X[rows], np.float64, order="C", copy=isinstance(rows, slice) or None)
+    if isinstance(X, np.ndarray) and X.dtype == np.float64 and X.flags.aligned and X.flags["C"]:
+        signals = np.empty((len(rows), X.shape[1]))
+        copy_rows(read_only(X), np.ascontiguousarray(rows), signals)
+        return signals
+    return np.ascontiguousarray(X[rows], np.float64)
 
 
 def penalties(X: Any, lambda1: Any, lambda2: Any, rng: np.random.Generator) -> tuple[float, float]:

@@ -81,4 +81,6 @@ class Gradient:
 
 
 def _cut(whole: Any, part: int, n_parts: int) -> Any:
+    if n_parts == 1:
+        return whole
     return whole[len(whole) * part // n_parts : len(whole) * (part + 1) // n_parts]

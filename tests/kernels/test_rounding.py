@@ -4,7 +4,8 @@ from numpy.testing import assert_array_equal
 
 from tddl_nb.kernels.packs import WIDTH
 from tddl_nb.kernels.padding import padded, padded_zeros
-from tddl_nb.kernels.rounding import FULL_SCALE, lay_out, multiply_rounded, round_rows
+from tddl_nb.kernels.rounding import FULL_SCALE, multiply_rounded, round_rows
+from tddl_nb.kernels.vectors import lay_out
 
 
 @pytest.mark.parametrize("n, length", [(1, 1), (6, 7), (35, 64), (69, 301)])
