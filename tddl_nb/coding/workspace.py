@@ -25,7 +25,7 @@ def new_active_set(task: Task, gram: Any, capacity: int = FIRST_CAPACITY) -> Act
     memory, features = rows[:6, :width], rows[6:, :length]
     np.divide(1.0, task.norms, out=memory[2, :n_atoms])
     # Rows of an odd number of lines do not compete for the same cache sets.
-    small = aligned_zeros(9 + capacity, (capacity + 2 * LINE - 1) // LINE * LINE | LINE)
+    small = aligned_zeros(10 + capacity, (capacity + 2 * LINE - 1) // LINE * LINE | LINE)
     lanes = aligned_zeros(1 + GRAM + capacity, WIDTH)
     return ActiveSet(
         now=np.zeros(1, SCALARS)[0],
@@ -36,7 +36,8 @@ def new_active_set(task: Task, gram: Any, capacity: int = FIRST_CAPACITY) -> Act
         direction=small[3],
         equiangular=small[4],
         column=small[5],
-        factor=small[6:],
+        spare=small[6],
+        factor=small[7:],
         gram=memory[5:6] if gram is None or task.unit else gram,
         rounded_gram=gram if task.unit else NO_INTEGERS,
         correlations=memory[0],

@@ -15,6 +15,7 @@ from tddl_nb.kernels.jit import Floats, Indices, kernel
 from tddl_nb.kernels.lines import LINE, line, line_without, zero_line
 from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.packs import any_greater, store, where_greater
+from tddl_nb.kernels.rows import mix_rows
 from tddl_nb.kernels.vectors import dot, natural
 
 #: An atom enters if it breaks its optimality condition by more than this times ||d|| ||x||.
@@ -24,6 +25,8 @@ ENTRY_TOLERANCE = 1e-10
 ROUGH_TOLERANCE = 3e-6
 #: Two events this close, relative to the current lambda or coefficient, happen together.
 TIE_TOLERANCE = 1e-12
+#: An atom is nearly dependent if less than this share of it lies outside the others' span.
+DELICATE = 1e-3
 
 
 class Method(IntEnum):
@@ -71,6 +74,7 @@ SCALARS = np.dtype(
         ("n_rounds", np.intp),  # of polishing
         ("n_measured", np.intp),  # true correlations that polishing has computed in this block
         ("settled", np.intp),  # whether the active coefficients are optimal for their signs
+        ("delicate", np.intp),  # whether a nearly dependent atom has entered
         ("level", np.float64),  # the size of the correlation that the active atoms share
         ("scale", np.float64),  # ||x||
         ("slack", np.float64),  # bounds the error of `correlations` while polishing
@@ -78,6 +82,7 @@ SCALARS = np.dtype(
         ("bar", np.float64),  # the violation that a shortlisted atom must still have
         ("pending", np.float64),  # a LARS step that `correlations` does not show yet
         ("length", np.float64),  # of the last feature-sign step; 1 is the whole way
+        ("slope", np.float64),  # the sum of `equiangular`
         ("lift", np.float64),  # added to all of H under sum-to-one, to keep it invertible
     ]
 )
@@ -94,7 +99,8 @@ class ActiveSet(NamedTuple):
     gaps: Floats  # correlation minus level times sign; zero at the optimum
     direction: Floats  # zero beyond the active atoms, to the end of the line
     equiangular: Floats  # H^-1 signs under sum-to-one, which is extended rather than redone
-    column: Floats  # room to work in
+    column: Floats  # of H, for the atom that enters
+    spare: Floats
     factor: Floats
     # One entry an atom of the dictionary, padded to whole packs:
     gram: Floats  # D D^T + lambda2 I; for a lazy task, one row to work in
@@ -139,14 +145,36 @@ def activate(task: Task, active: ActiveSet, atom: int, sign: float) -> None:
     for i in plain_range(k + 1):
         active.column[i] = gram_entry(task, active, active.atoms[i], atom) + active.now.lift
     cholesky.append(active.factor, active.column, k)
-    active.now.k = k + 1
+    active.now.k, diagonal = k + 1, active.column[k]
+    if diagonal * (DELICATE * active.factor[k, k]) ** 2 > 1.0:
+        active.now.delicate = True
+        active_gram_times(task, active, active.factor[k], active.column)
+        cholesky.refine(active.factor, active.column, k, diagonal, active.spare)
+
+
+@kernel
+def active_gram_times(task: Task, active: ActiveSet, a: Floats, out: Floats) -> None:
+    """Do ``out[:k] = H @ a[:k]``."""
+    k, D, lifted = active.now.k, task.dictionary, 0.0
+    for i in plain_range(k):
+        lifted += active.now.lift * a[i]
+    if task.lazy:
+        mix_rows(D, active.atoms, a, k, active.mixture)
+    for i in plain_range(k):
+        atom, total = active.atoms[i], lifted
+        if task.lazy:
+            total += dot(D[atom], active.mixture, D.shape[1]) + task.lambda2 * a[i]
+        else:
+            for j in plain_range(k):
+                total += gram_entry(task, active, atom, active.atoms[j]) * a[j]
+        out[i] = total
 
 
 @kernel
 def deactivate(task: Task, active: ActiveSet, position: int) -> None:
     """Remove the active atom at ``position``."""
     k, atom = active.now.k, active.atoms[position]
-    cholesky.delete(active.factor, position, k, active.column)
+    cholesky.delete(active.factor, position, k, active.spare)
     for i in plain_range(position, k - 1):
         active.atoms[i] = active.atoms[i + 1]
     for array in (active.signs, active.values, active.gaps, active.direction):
@@ -165,7 +193,7 @@ def clear(task: Task, active: ActiveSet, scale: float) -> None:
         active.weights[active.atoms[i]] = 1.0 / task.norms[active.atoms[i]]
     for t in plain_range(0, now.k, LINE):
         store(active.values, t, zero_line())
-    now.k = now.n_solved = now.n_steps = now.n_rounds = 0
+    now.k = now.n_solved = now.n_steps = now.n_rounds = now.delicate = 0
     now.level, now.scale, now.lift = task.lambda1, scale, 0.0
 
 

@@ -42,7 +42,7 @@ def _encoder(with_lars: bool, rounded: bool) -> Callable[..., int]:
         """Code the signals with correlations ``C`` and squared norms ``energies``.
 
         LARS follows a path down to ``lambda1``, and feature-sign search then certifies the code.
-        The rounded route is ``given`` the true signals to polish with, the other codes to start from.
+        A rounded route is ``given`` the true signals, for polishing; another, codes to start from.
         """
         now, work = active.now, 0
         if not rounded:

@@ -14,7 +14,7 @@ from tddl_nb.kernels.jit import Floats, kernel
 from tddl_nb.kernels.lines import LINE, line, line_without, unit_line, zero_line
 from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.packs import store, total
-from tddl_nb.kernels.vectors import natural
+from tddl_nb.kernels.vectors import dot, natural
 
 #: The smallest squared pivot, as a share of the atom's squared norm. Below it lies rounding noise.
 PIVOT_FLOOR = 1e-15
@@ -58,6 +58,19 @@ def append(R: Floats, column: Floats, k: int) -> None:
     scale = 1.0 / math.sqrt(max(abs(squared_pivot), PIVOT_FLOOR * column[k]))
     for t in plain_range(0, k + 1, LINE):
         store(row, t, (unit_line(k - t) - line(row, t)) * scale)
+
+
+@kernel
+def refine(R: Floats, product: Floats, k: int, diagonal: float, spare: Floats) -> None:
+    """Correct the rounding of the row just appended, given ``product = H @ R[k]``.
+
+    The row should be orthogonal to the earlier ones and of unit length, both as measured by ``H``.
+    """
+    row = R[k]
+    squared_length = dot(row, product, k + 1) - solve(R, product, 0, k, spare)
+    scale = 1.0 / math.sqrt(max(abs(squared_length), PIVOT_FLOOR * diagonal * row[k] ** 2))
+    for t in plain_range(0, k + 1, LINE):
+        store(row, t, (line(row, t) - line(spare, t)) * scale)
 
 
 @kernel

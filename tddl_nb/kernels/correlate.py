@@ -15,7 +15,7 @@ TOGETHER = 6  # signals, whose sums fill the vector registers of common processo
 
 @kernel
 def correlate(X: Floats, panels: Floats, C: Floats, energies: Floats) -> None:
-    """Write ``X @ D.T`` and the squared norms of ``X``, given ``D`` in ``panels`` of a line each."""
+    """Write ``X @ D.T`` and the squared norms of ``X``. A row of ``panels`` has a line of atoms."""
     (n, length), pace = X.shape, (TOGETHER + len(panels) - 1) // len(panels)
     for first in plain_range(0, n, TOGETHER):
         f, g, h = first, min(first + 1, n - 1), min(first + 2, n - 1)

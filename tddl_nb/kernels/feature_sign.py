@@ -89,22 +89,30 @@ def guess_signs(task: Task, active: ActiveSet, c: Floats) -> Status:
 def newton_direction(task: Task, active: ActiveSet) -> None:
     """Solve ``H direction = gaps``, which leads to the minimiser for the guessed signs."""
     now, k, direction = active.now, active.now.k, active.direction
-    if now.settled:  # only the newest atom has a gap, and only the last row knows that atom
+    if task.sum_to_one:
+        shift_level(active)
+    if now.settled and not task.sum_to_one:  # only the newest atom has a gap: one row will do
         last = natural(k - 1)
         row, length = active.factor[last], active.factor[last, last] * active.gaps[last]
         for t in plain_range(0, k, LINE):
             store(direction, t, length * line(row, t))
     else:
         solve(active.factor, active.gaps, 0, k, direction)
-    if task.sum_to_one:  # shift the level by the multiplier that keeps the sum at one
-        solve(active.factor, active.signs, now.n_solved, k, active.equiangular)
-        now.n_solved, excess, slope = k, -1.0, 0.0
-        for i in plain_range(k):
-            excess, slope = excess + active.values[i] + direction[i], slope + active.equiangular[i]
-        now.level += excess / slope
-        for i in plain_range(k):
-            direction[i] -= excess / slope * active.equiangular[i]
-            active.gaps[i] -= excess / slope
+
+
+@kernel
+def shift_level(active: ActiveSet) -> None:
+    """Shift the level by the multiplier with which the coefficients will sum to one."""
+    now, excess = active.now, -1.0
+    more = solve(active.factor, active.signs, now.n_solved, now.k, active.equiangular)
+    now.slope, now.n_solved = more + now.slope * (now.n_solved > 0), now.k
+    for i in plain_range(now.k):
+        excess += active.values[i]
+    for i in plain_range(now.k):
+        excess += active.equiangular[i] * active.gaps[i]
+    now.level += excess / now.slope
+    for i in plain_range(now.k):
+        active.gaps[i] -= excess / now.slope
 
 
 @kernel

@@ -15,6 +15,7 @@ from tddl_nb.kernels.active_set import (
     Status,
     Task,
     activate,
+    active_gram_times,
     deactivate,
     entry_tolerance,
     gram_entry,
@@ -82,6 +83,8 @@ def equiangular_direction(task: Task, active: ActiveSet, c: Floats) -> None:
     while True:
         solve(active.factor, active.signs, now.n_solved, now.k, direction)
         now.n_solved = now.k
+        if now.delicate:
+            refine_direction(task, active)
 
         turn, first = math.inf, -1
         for i in plain_range(now.k):
@@ -101,6 +104,18 @@ def equiangular_direction(task: Task, active: ActiveSet, c: Floats) -> None:
             for j in plain_range(len(task.norms)):
                 c[j] -= value * gram_entry(task, active, atom, j)
         deactivate(task, active, first)
+
+
+@kernel
+def refine_direction(task: Task, active: ActiveSet) -> None:
+    """Solve once more for what ``H direction`` misses of the signs, and add that."""
+    k, missed = active.now.k, active.column
+    active_gram_times(task, active, active.direction, missed)
+    for i in plain_range(k):
+        missed[i] = active.signs[i] - missed[i]
+    solve(active.factor, missed, 0, k, active.spare)
+    for i in plain_range(k):
+        active.direction[i] += active.spare[i]
 
 
 @kernel

@@ -44,7 +44,7 @@ def multiply(A: Floats, x: Floats, out: Floats) -> None:
 
 @kernel
 def lay_out(atoms: Any, panels: Any) -> None:
-    """Give each group of atoms a row of ``panels``: their first entries, their second, and so on."""
+    """Give each group of atoms a row of ``panels``: their first entries, their second, ..."""
     width = panels.shape[1] // atoms.shape[1]
     for j in plain_range(len(atoms)):
         atom, panel, lane = atoms[j], panels[j // width], j % width
