@@ -4,7 +4,7 @@ from tddl_nb.kernels.block import Codes
 from tddl_nb.kernels.jit import Floats, kernel
 from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.sgd import project
-from tddl_nb.kernels.vectors import add_multiple, natural
+from tddl_nb.kernels.vectors import add_multiple, natural, subtract_rows
 
 
 @kernel
@@ -39,8 +39,7 @@ def update_atoms(
     for i in range(len(pulls)):
         j = first + i
         atom, pull = D[j], pulls[i]
-        for earlier in range(i):
-            add_multiple(pull, -A[j, first + earlier], pulls[earlier], length)
+        subtract_rows(pull, A[j, first:], pulls, i)
         step = 1.0 / (A[j, j] + damping) if A[j, j] > 0.0 else 0.0
         for t in range(length):
             atom[t], pull[t] = atom[t] + step * pull[t], atom[t]

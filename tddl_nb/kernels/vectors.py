@@ -28,6 +28,26 @@ def add_multiple(a: Floats, factor: float, b: Floats, n: int) -> None:
         a[i] += factor * b[i]
 
 
+@kernel
+def subtract_rows(out: Floats, a: Floats, M: Floats, k: int) -> None:
+    """Do ``out -= a[:k] @ M[:k]``, four rows at a time."""
+    for i in plain_range(k % 4):
+        add_multiple(out, -a[i], M[i], len(out))
+    for i in plain_range(k % 4, k, 4):
+        p, q, r, s, w, x, y, z = (
+            M[i],
+            M[i + 1],
+            M[i + 2],
+            M[i + 3],
+            a[i],
+            a[i + 1],
+            a[i + 2],
+            a[i + 3],
+        )
+        for t in range(len(out)):
+            out[t] = out[t] - w * p[t] - x * q[t] - y * r[t] - z * s[t]
+
+
 @reordered_kernel
 def multiply(A: Floats, x: Floats, out: Floats) -> None:
     """Do ``out[:len(A)] = A @ x``, four rows at a time so that their sums overlap."""

@@ -63,17 +63,19 @@ def online_step(
     parts = coded_parts(problem, X, rows, workers)
     kept = (1 - 1 / (step + 1)) ** (FORGETTING + 1)
 
-    def remember(panel: slice) -> Floats:
-        """Update some rows, and return as much of ``B - A D`` as earlier panels cannot change."""
-        A[panel] *= kept
-        B[panel] *= kept
+    def remember(atoms: slice) -> None:
+        A[atoms] *= kept
+        B[atoms] *= kept
         for signals, codes in parts:
-            add_statistics(codes, signals, (1 - kept) / len(rows), A[panel], B[panel], panel.start)
+            add_statistics(codes, signals, (1 - kept) / len(rows), A[atoms], B[atoms], atoms.start)
+
+    def pull(panel: slice) -> Floats:
+        """Return as much of these rows of ``B - A D`` as earlier panels cannot change."""
         return B[panel] - A[panel, panel.start :] @ D[panel.start :]
 
-    panels = row_blocks(len(D), PANEL)
-    shared = A.size * D.shape[1] >= 2 * SHARED_WORK
-    all_pulls = workers.map(remember, panels) if shared else [*map(remember, panels)]
+    team = workers if A.size * D.shape[1] >= 2 * SHARED_WORK else Workers(1)
+    team.map(remember, row_blocks(len(D), -(-len(D) // team.n_threads)))
+    all_pulls = team.map(pull, panels := row_blocks(len(D), PANEL))
     curvatures = np.sort(A.diagonal()[A.diagonal() > 0])
     damping = DAMPING * curvatures[len(curvatures) // 2] if len(curvatures) else 0.0
     for panel, pulls in zip(panels, all_pulls, strict=True):
