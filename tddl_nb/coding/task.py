@@ -14,7 +14,7 @@ from tddl_nb.kernels.padding import padded, padded_zeros
 from tddl_nb.kernels.vectors import mirror_rows
 
 LARGEST_GRAM = 12_000  # atoms (1.2 GB); beyond it, the kernels work from the dictionary itself
-GRAM_PANEL = 128  # rows
+GRAM_PANEL = 64  # rows
 
 
 def make_task(

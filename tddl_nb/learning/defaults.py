@@ -1,6 +1,6 @@
 """What ``"auto"`` chooses. Each rule follows the units of X, so scaling X changes nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -31,9 +31,9 @@ def some_of(n: int, most: int, rng: np.random.Generator) -> Indices:
     return np.arange(n) if n <= most else np.sort(rng.choice(n, most, replace=False))
 
 
-def draw_batch(n: int, size: int, rng: np.random.Generator) -> Indices:
-    """Return ``size`` sorted, independent draws from ``range(n)``, or all if that is no more."""
-    return np.arange(n) if n <= size else np.sort(rng.integers(n, size=size))
+def draw_batches(n: int, size: int, count: int, rng: np.random.Generator) -> Iterable[Indices]:
+    """Return batches of ``size`` sorted, independent draws from ``range(n)``, or else of all."""
+    return [np.arange(n)] * count if n <= size else np.sort(rng.integers(n, size=(count, size)))
 
 
 def shuffled_batches(n: int, size: int, seed: int, steps: range) -> Iterator[Indices]:

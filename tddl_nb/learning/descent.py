@@ -5,6 +5,7 @@ any thread or process, and a checkpoint between two of them resumes exactly.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +17,7 @@ from tddl_nb.coding.problem import Problem
 from tddl_nb.kernels.jit import Floats, Indices
 from tddl_nb.kernels.sgd import descend
 from tddl_nb.learning.convex_fit import pooled_codes
-from tddl_nb.learning.defaults import SAMPLE, draw_batch, some_of, take
+from tddl_nb.learning.defaults import SAMPLE, draw_batches, some_of, take
 from tddl_nb.learning.gradient import Gradient
 from tddl_nb.learning.online import mean_objective
 from tddl_nb.learning.samples import Samples
@@ -65,10 +66,11 @@ class Descent:
     batch_size: int
     n_threads: int | None
 
-    def draw(self, rng: np.random.Generator) -> tuple[Samples, Indices]:
-        """Return a labelled mini-batch, and rows of ``X`` for the unsupervised loss."""
-        batch = self.samples[draw_batch(len(self.samples), self.batch_size, rng)]
-        return batch, draw_batch(len(self.X), self.batch_size, rng) if self.mu else np.arange(0)
+    def draw(self, count: int, rng: np.random.Generator) -> Iterator[tuple[Samples, Indices]]:
+        """Yield labelled mini-batches, each with rows of ``X`` for the unsupervised loss."""
+        chosen = draw_batches(len(self.samples), self.batch_size, count, rng)
+        free = draw_batches(len(self.X) if self.mu else 0, self.batch_size, count, rng)
+        return zip(map(self.samples.__getitem__, chosen), free, strict=True)
 
     def gradient(self, problem: Problem, workers: Workers) -> Gradient:
         """Return a gradient of zero, for the mini-batches that ``draw`` gives."""
@@ -83,8 +85,8 @@ class Descent:
         D = problem.task.dictionary
         with Workers(self.n_threads) as workers, np.errstate(all="ignore"):
             gradient = self.gradient(problem, workers)
-            for step in steps:
-                total += gradient.add(W, b, *self.draw(rng)) + self.nu / 2 * np.vdot(W, W)
+            for step, batch in zip(steps, self.draw(len(steps), rng), strict=True):
+                total += gradient.add(W, b, *batch) + self.nu / 2 * np.vdot(W, W)
 
                 decay = min(1.0, self.t0 / (step + 1))
                 moved = descend(D, gradient.in_D, decay * rates.D, 0.0, True)

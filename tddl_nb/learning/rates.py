@@ -114,7 +114,7 @@ def _first_guess(descent: Descent, model: Model, rng: np.random.Generator) -> tu
     with Workers(descent.n_threads) as workers:
         for _ in range(PROBES):
             gradient = descent.gradient(problem, workers)
-            objective += gradient.add(model.W, model.b, *descent.draw(rng))
+            objective += gradient.add(model.W, model.b, *next(descent.draw(1, rng)))
             slope += np.sum(gradient.in_D.sum(axis=0) ** 2)
     if not slope > 0:
         return 0.0, 0.0
