@@ -12,7 +12,7 @@ from tddl_nb.coding.norms import squared_norms
 from tddl_nb.coding.task import fill_gram, fill_symmetric, new_gram
 from tddl_nb.coding.workspace import grown_active_set, grown_codes, new_active_set
 from tddl_nb.kernels.active_set import Method, Status, Task
-from tddl_nb.kernels.block import ENCODERS, FIRST, Codes
+from tddl_nb.kernels.block import ENCODERS, NEW, Codes
 from tddl_nb.kernels.correlate import correlate
 from tddl_nb.kernels.jit import Floats, read_only
 from tddl_nb.kernels.lines import LINE
@@ -62,7 +62,7 @@ class Coder:
             return codes, first
         encode = ENCODERS[task.method == Method.LASSO, task.unit > 0]
         given = X if task.unit else init
-        now["signal"], now["phase"] = first, FIRST
+        now["signal"], now["phase"], now["weighed"] = first, NEW, False
         while (status := encode(task, active, block, energies, given, codes)) not in _ENDS:
             workers.check()
             if status == Status.ACTIVE_SET_FULL:

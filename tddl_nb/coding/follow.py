@@ -19,6 +19,7 @@ from tddl_nb.kernels.padding import padded_zeros
 WIDE = 20  # a design with this many columns a row is followed on a working set of columns
 ADDED_A_ROUND = 3  # columns that join the working set, for each row
 SPOT_CHECK = 8  # a working set is first tried on one knot in so many
+CHECK_NOISE = 3e-17  # of ||d|| sum_j |a_j| ||d_j||: by so much, two orders of summing disagree
 
 
 class PathFollower:
@@ -132,7 +133,8 @@ class PathFollower:
             fits, levels = coefs @ D, lambdas[:, None]
             r = (self.y - fits) @ D.T - self.lambda2 * coefs
             signs = coefs if self.method == Method.LASSO else np.zeros_like(coefs)
-            found = violations(r, signs, levels, self.positive)
+            noise = CHECK_NOISE * np.outer(np.abs(coefs) @ norms, norms)
+            found = violations(r, signs, levels, self.positive) + noise
             feasible = (coefs >= 0).all(axis=1) | (not self.positive)
             return feasible & (found <= tolerances(self.y, fits, norms, levels)).all(axis=1)
 

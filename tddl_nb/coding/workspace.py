@@ -8,12 +8,14 @@ from tddl_nb.base.memory import require_memory
 from tddl_nb.kernels.active_set import SCALARS, ActiveSet, Task
 from tddl_nb.kernels.block import Codes
 from tddl_nb.kernels.lines import LINE
+from tddl_nb.kernels.opening import OPENING_ATOMS
 from tddl_nb.kernels.packs import WIDTH
 from tddl_nb.kernels.padding import aligned_zeros, padded, padded_zeros
 from tddl_nb.kernels.shortlist import GRAM
 
 FIRST_CAPACITY = 64  # active atoms that a new workspace has room for
 NO_INTEGERS = np.zeros((0, 0), np.int32)
+NO_BASIS = np.zeros((0, 0))
 
 
 def new_active_set(task: Task, gram: Any, capacity: int = FIRST_CAPACITY) -> ActiveSet:
@@ -23,10 +25,10 @@ def new_active_set(task: Task, gram: Any, capacity: int = FIRST_CAPACITY) -> Act
     width, length = padded(n_atoms), task.dictionary.shape[1] if task.lazy or task.unit else 0
     rows = padded_zeros(8, max(width, length))  # one allocation, since a call for one signal waits
     memory, features = rows[:6, :width], rows[6:, :length]
-    np.divide(1.0, task.norms, out=memory[2, :n_atoms])
     # Rows of an odd number of lines do not compete for the same cache sets.
     small = aligned_zeros(10 + capacity, (capacity + 2 * LINE - 1) // LINE * LINE | LINE)
     lanes = aligned_zeros(1 + GRAM + capacity, WIDTH)
+    opens = n_atoms <= OPENING_ATOMS and not (task.lazy or task.sum_to_one)
     return ActiveSet(
         now=np.zeros(1, SCALARS)[0],
         atoms=np.zeros(capacity, np.intp),
@@ -44,6 +46,7 @@ def new_active_set(task: Task, gram: Any, capacity: int = FIRST_CAPACITY) -> Act
         slopes=memory[1],
         weights=memory[2],
         frozen=memory[3],
+        basis=aligned_zeros(LINE, width) if opens else NO_BASIS,
         best=lanes[0],
         shortlist=np.zeros(WIDTH, np.intp),
         listed=lanes[1:],

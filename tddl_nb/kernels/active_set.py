@@ -73,6 +73,7 @@ SCALARS = np.dtype(
         ("phase", np.intp),
         ("n_rounds", np.intp),  # of polishing
         ("n_measured", np.intp),  # true correlations that polishing has computed in this block
+        ("weighed", np.intp),  # whether `weights` fits the atoms, which may change between blocks
         ("settled", np.intp),  # whether the active coefficients are optimal for their signs
         ("delicate", np.intp),  # whether a nearly dependent atom has entered
         ("level", np.float64),  # the size of the correlation that the active atoms share
@@ -110,6 +111,7 @@ class ActiveSet(NamedTuple):
     slopes: Floats  # how fast the correlations fall along the LARS direction
     weights: Floats  # 1 / norm, but 0 for active atoms, which therefore cannot enter twice
     frozen: Floats  # what atoms kept when they left a stagewise path
+    basis: Floats  # a row for each atom of the opening; empty if the task has none
     # One entry a lane:
     best: Floats  # what the last pass over the atoms found in each
     shortlist: Indices
@@ -189,6 +191,10 @@ def deactivate(task: Task, active: ActiveSet, position: int) -> None:
 def clear(task: Task, active: ActiveSet, scale: float) -> None:
     """Empty the set, for a new signal of norm ``scale``."""
     now = active.now
+    if not now.weighed:
+        for j in range(len(task.norms)):
+            active.weights[j] = 1.0 / task.norms[j]
+        now.weighed, now.n_measured = True, 0
     for i in plain_range(now.k):
         active.weights[active.atoms[i]] = 1.0 / task.norms[active.atoms[i]]
     for t in plain_range(0, now.k, LINE):

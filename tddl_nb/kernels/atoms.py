@@ -3,8 +3,9 @@
 from tddl_nb.kernels.block import Codes
 from tddl_nb.kernels.jit import Floats, kernel
 from tddl_nb.kernels.loops import plain_range
+from tddl_nb.kernels.rows import subtract_rows
 from tddl_nb.kernels.sgd import project
-from tddl_nb.kernels.vectors import add_multiple, natural, subtract_rows
+from tddl_nb.kernels.vectors import add_multiple, natural
 
 
 @kernel
@@ -39,7 +40,7 @@ def update_atoms(
     for i in range(len(pulls)):
         j = first + i
         atom, pull = D[j], pulls[i]
-        subtract_rows(pull, A[j, first:], pulls, i)
+        subtract_rows(pulls, A[j, first:], i, pull)
         step = 1.0 / (A[j, j] + damping) if A[j, j] > 0.0 else 0.0
         for t in range(length):
             atom[t], pull[t] = atom[t] + step * pull[t], atom[t]

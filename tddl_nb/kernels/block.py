@@ -13,11 +13,11 @@ from tddl_nb.kernels.feature_sign import feature_sign_step, start_feature_sign, 
 from tddl_nb.kernels.jit import Floats, Indices, kernel
 from tddl_nb.kernels.lars import lars_step, start_lars
 from tddl_nb.kernels.loops import plain_range
+from tddl_nb.kernels.opening import play_opening
 from tddl_nb.kernels.polish import polish
 from tddl_nb.kernels.scan import squared_error
 
-#: The phases of one signal. The first signal of a block has one more.
-FIRST, NEW, FOLLOWING_PATH, SEARCHING, POLISHING, CERTIFIED, UNCERTIFIED = range(7)
+NEW, FOLLOWING_PATH, SEARCHING, POLISHING, CERTIFIED, UNCERTIFIED = range(6)  # a signal's phases
 WORK_BETWEEN_PAUSES = 2e8  # multiplications; a fraction of a second, so that Ctrl-C is heard
 
 
@@ -47,7 +47,6 @@ def _encoder(with_lars: bool, rounded: bool) -> Callable[..., int]:
         now, work = active.now, 0
         if not rounded:
             task = Task(*task[:-1], 0.0)  # which tells the compiler
-        begin(task, active)
         while now.signal < len(C) and work < WORK_BETWEEN_PAUSES:
             c, energy = C[now.signal], energies[now.signal]
             if now.phase == NEW:
@@ -58,6 +57,8 @@ def _encoder(with_lars: bool, rounded: bool) -> Callable[..., int]:
                     now.settled, now.bar = True, math.inf
                 elif start_feature_sign(task, active, c, given[now.signal]) != Status.RUNNING:
                     return Status.ACTIVE_SET_FULL.value
+                if not with_lars and now.k == 0 and len(active.basis):
+                    play_opening(task, active, c)
                 now.phase = FOLLOWING_PATH if with_lars else SEARCHING
                 work += now.k * step_cost(task, active)
 
@@ -97,15 +98,6 @@ def _encoder(with_lars: bool, rounded: bool) -> Callable[..., int]:
 
 #: By whether the route follows LARS's path, and whether it is rounded.
 ENCODERS = {route: _encoder(*route) for route in product((False, True), repeat=2)}
-
-
-@kernel
-def begin(task: Task, active: ActiveSet) -> None:
-    """Start afresh on a new block, before which the atoms may have changed."""
-    if active.now.phase == FIRST:
-        for j in range(len(task.norms)):
-            active.weights[j] = 1.0 / task.norms[j]
-        active.now.phase, active.now.n_measured = NEW, 0
 
 
 @kernel

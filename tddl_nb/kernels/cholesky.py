@@ -4,8 +4,8 @@ For ``k`` active atoms, ``H`` is their Gram matrix plus ``lambda2`` times the id
 ``L @ L.T`` for a lower triangular ``L``, whose inverse is kept in ``R[:k, :k]``. So the inverse of
 ``H`` is ``R.T @ R``, and solving takes only products, in which no unknown waits for another.
 
-``R`` is zero above its diagonal, and all rows are padded to whole lines and one more. Every
-operation costs O(k^2).
+``R`` is zero above its diagonal. It has three rows to spare, and all rows and vectors are padded to
+whole lines and one more; what lies there must be finite. Every operation costs O(k^2).
 """
 
 import math
@@ -14,7 +14,7 @@ from tddl_nb.kernels.jit import Floats, kernel
 from tddl_nb.kernels.lines import LINE, line, line_without, unit_line, zero_line
 from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.packs import store, total
-from tddl_nb.kernels.vectors import dot, natural
+from tddl_nb.kernels.vectors import dot
 
 #: The smallest squared pivot, as a share of the atom's squared norm. Below it lies rounding noise.
 PIVOT_FLOOR = 1e-15
@@ -80,15 +80,12 @@ def delete(R: Floats, position: int, k: int, spare: Floats) -> None:
     Its row is set aside in ``spare``. A Givens rotation of that and a later row leaves ``R.T @ R``
     as it is, and makes the later row's entry for the atom zero. At last ``spare`` is dropped.
     """
-    position = natural(position)
+    held = R[position, position]  # the entry for the atom in `spare`
     for t in plain_range(0, k, LINE):
         store(spare, t, line_without(R[position], t, position))
-    squares = R[position, position] ** 2
-    held = R[position, position]
     for i in plain_range(position, k - 1):
         row, below = R[i], R[i + 1]
-        squares += below[position] ** 2
-        both = math.sqrt(squares)
+        both = math.sqrt(held**2 + below[position] ** 2)
         cos, sin, held = held / both, below[position] / both, both
         for t in plain_range(0, i + 1, LINE):
             later, aside = line_without(below, t, position), line(spare, t)

@@ -21,12 +21,17 @@ from tddl_nb.kernels.jit import Floats, kernel, kernel_part
 from tddl_nb.kernels.lines import LINE, line, zero_line
 from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.packs import maximum, store, total
-from tddl_nb.kernels.scan import ROUNDING, TRUSTED_GROWTH, gap, scan_active, scan_inactive
+from tddl_nb.kernels.scan import (
+    CLEAR_VIOLATION,
+    ROUNDING,
+    TRUSTED_GROWTH,
+    gap,
+    scan_active,
+    scan_inactive,
+)
 from tddl_nb.kernels.shortlist import make_shortlist, next_on_shortlist
 from tddl_nb.kernels.vectors import dot, natural
 
-#: A violation of this share of the signal is taken at face value; a smaller one may be rounding.
-CLEAR_VIOLATION = 1e-3
 #: A warm start leaves out an atom whose distance from the span of the others is below this share.
 INDEPENDENCE = 1e-6
 #: Sum-to-one gives even a zero signal a code, so a signal counts as this share of an atom or more.
@@ -47,16 +52,22 @@ def feature_sign_step(task: Task, active: ActiveSet, c: Floats) -> Status:
     move(active, length)
     for t in plain_range(0, now.k, LINE):
         store(active.gaps, t, (1.0 - length) * line(active.gaps, t))
-
     now.settled = length == 1.0
-    for i in plain_range(now.k - 1 if blocked else -1, -1, -1):
+    if blocked:
+        mend_guess(task, active)
+    return Status.RUNNING
+
+
+@kernel
+def mend_guess(task: Task, active: ActiveSet) -> None:
+    """Drop the atoms whose coefficients are now zero, and turn the signs of those that crossed."""
+    for i in plain_range(active.now.k - 1, -1, -1):
         if active.values[i] == 0.0:
             deactivate(task, active, i)
-        elif active.values[i] * active.signs[i] < 0.0:  # it crossed zero: mend the guess
+        elif active.values[i] * active.signs[i] < 0.0:
             active.gaps[i] += 2.0 * task.lambda1 * active.signs[i]
             active.signs[i] = -active.signs[i]
-            now.settled = False
-    return Status.RUNNING
+            active.now.settled = False
 
 
 @kernel_part
@@ -78,7 +89,7 @@ def guess_signs(task: Task, active: ActiveSet, c: Floats) -> Status:
             if optimal or inside > outside / 4:  # rounding has built up in the active coefficients
                 unsettle(active)
                 return Status.RUNNING
-        make_shortlist(active, c, atom, outside, tolerance)
+        make_shortlist(task, active, c, atom, outside, tolerance)
     sign = 1.0 if task.positive else math.copysign(1.0, active.correlations[atom])
     activate(task, active, atom, sign)
     active.gaps[now.k - 1] = gap(active, now.k - 1)
@@ -103,16 +114,15 @@ def newton_direction(task: Task, active: ActiveSet) -> None:
 @kernel
 def shift_level(active: ActiveSet) -> None:
     """Shift the level by the multiplier with which the coefficients will sum to one."""
-    now, excess = active.now, -1.0
+    now, excess, rise = active.now, -1.0, 0.0
     more = solve(active.factor, active.signs, now.n_solved, now.k, active.equiangular)
     now.slope, now.n_solved = more + now.slope * (now.n_solved > 0), now.k
     for i in plain_range(now.k):
-        excess += active.values[i]
+        excess, rise = excess + active.values[i], rise + active.equiangular[i] * active.gaps[i]
+    multiplier = (excess + rise) / now.slope
+    now.level += multiplier
     for i in plain_range(now.k):
-        excess += active.equiangular[i] * active.gaps[i]
-    now.level += excess / now.slope
-    for i in plain_range(now.k):
-        active.gaps[i] -= excess / now.slope
+        active.gaps[i] -= multiplier
 
 
 @kernel

@@ -9,8 +9,16 @@ from tddl_nb.kernels.active_set import ActiveSet, Task
 from tddl_nb.kernels.jit import Floats, kernel
 from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.packs import full, load
-from tddl_nb.kernels.rows import mix_rows
-from tddl_nb.kernels.vectors import multiply, natural
+from tddl_nb.kernels.rows import mix_rows, multiply
+from tddl_nb.kernels.vectors import natural
+
+
+@kernel
+def gram_pack(task: Task, active: ActiveSet, atom: int, start: int) -> Any:
+    """Return one pack of an atom's row of a stored matrix."""
+    if task.unit:
+        return task.unit**2 * load(active.rounded_gram[natural(atom)], start)
+    return load(active.gram[natural(atom)], start)
 
 
 @kernel

@@ -46,7 +46,11 @@ def unit_line(_: Any, lane: Any) -> Any:
 @primitive
 def line(_: Any, array: Any, start: Any) -> Any:
     """Return ``array[start : start + LINE]``."""
-    return _LINE(array, types.intp), lambda *call: _load(*call[:2], array, *call[3])
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _load(context, builder, array, *values)
+
+    return _LINE(array, types.intp), emit
 
 
 @primitive

@@ -1,5 +1,7 @@
 """Measuring the optimality conditions of the current code, in one pass over the atoms."""
 
+from typing import Any
+
 from tddl_nb.kernels.active_set import ActiveSet, Task
 from tddl_nb.kernels.gram import gram_times, prepare_product
 from tddl_nb.kernels.jit import Floats, kernel
@@ -7,6 +9,8 @@ from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.packs import WIDTH, full, largest, load, maximum, size, store, tagged, untagged
 
 ROUNDING = 4e-16  # the typical error of a correlation, relative to ||d|| sum_j |a_j| ||d_j||
+#: A violation of this share of the signal is taken at face value; a smaller one may be rounding.
+CLEAR_VIOLATION = 1e-3
 #: While sum_j |a_j| ||d_j|| is below this times ||x||, rounding cannot fool the measurement.
 TRUSTED_GROWTH = 1e5
 
@@ -22,10 +26,15 @@ def scan_inactive(task: Task, active: ActiveSet, c: Floats) -> tuple[float, int]
     for start in plain_range(0, len(c), WIDTH):
         r = load(c, start) - gram_times(task, active, active.values, start)
         store(active.correlations, start, r)
-        violation = (size(r, task.positive) - level) * load(active.weights, start)
-        best = maximum(tagged(violation, start), best)
+        best = maximum(violations(task, active, r, level, start), best)
     store(active.best, 0, best)
     return untagged(largest(best))
+
+
+@kernel
+def violations(task: Task, active: ActiveSet, r: Any, level: float, start: int) -> Any:
+    """Return how far a pack of correlations passes the level, over the norms and with tags."""
+    return tagged((size(r, task.positive) - level) * load(active.weights, start), start)
 
 
 @kernel

@@ -27,18 +27,20 @@ from tddl_nb.kernels.vectors import dot, natural
 
 #: A shortlisted atom enters without a new scan if it has this share of the scan's worst violation.
 SHORTLIST_SHARE = 0.1
-#: Up to this many atoms, a scan costs no more than a shortlist.
-FEW_ATOMS = 4 * WIDTH
+#: Up to this many atoms, a scan costs no more than a shortlist: with a Gram matrix, and without.
+FEW_ATOMS, FEW_LAZY_ATOMS = 4 * WIDTH, 2 * WIDTH
 FEWEST_LISTED = 3  # violators, for which a shortlist is worth its copy
 C, WEIGHTS, R, GRAM = range(4)  # the rows of `active.listed`; the Gram rows go on from the last
 
 
 @kernel
-def make_shortlist(active: ActiveSet, c: Floats, entering: int, worst: float, floor: float) -> None:
+def make_shortlist(
+    task: Task, active: ActiveSet, c: Floats, entering: int, worst: float, floor: float
+) -> None:
     """List the violators that the last scan found, other than the atom that is ``entering``."""
     bar, active.now.bar = max(SHORTLIST_SHARE * worst, floor), math.inf
     n_violators = total(where_greater(load(active.best, 0), bar, 1.0, 0.0))
-    if len(c) <= FEW_ATOMS or n_violators < FEWEST_LISTED:
+    if len(c) <= (FEW_LAZY_ATOMS if task.lazy else FEW_ATOMS) or n_violators < FEWEST_LISTED:
         return
     for lane in plain_range(WIDTH):
         violation, atom = untagged(active.best[lane])

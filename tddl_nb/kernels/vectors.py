@@ -29,40 +29,6 @@ def add_multiple(a: Floats, factor: float, b: Floats, n: int) -> None:
 
 
 @kernel
-def subtract_rows(out: Floats, a: Floats, M: Floats, k: int) -> None:
-    """Do ``out -= a[:k] @ M[:k]``, four rows at a time."""
-    for i in plain_range(k % 4):
-        add_multiple(out, -a[i], M[i], len(out))
-    for i in plain_range(k % 4, k, 4):
-        p, q, r, s, w, x, y, z = (
-            M[i],
-            M[i + 1],
-            M[i + 2],
-            M[i + 3],
-            a[i],
-            a[i + 1],
-            a[i + 2],
-            a[i + 3],
-        )
-        for t in range(len(out)):
-            out[t] = out[t] - w * p[t] - x * q[t] - y * r[t] - z * s[t]
-
-
-@reordered_kernel
-def multiply(A: Floats, x: Floats, out: Floats) -> None:
-    """Do ``out[:len(A)] = A @ x``, four rows at a time so that their sums overlap."""
-    whole = len(A) - len(A) % 4
-    for i in range(0, whole, 4):
-        p, q, r, s = A[i], A[i + 1], A[i + 2], A[i + 3]
-        px = qx = rx = sx = 0.0
-        for t in range(len(x)):
-            px, qx, rx, sx = px + p[t] * x[t], qx + q[t] * x[t], rx + r[t] * x[t], sx + s[t] * x[t]
-        out[i], out[i + 1], out[i + 2], out[i + 3] = px, qx, rx, sx
-    for i in range(whole, len(A)):
-        out[i] = dot(A[i], x, len(x))
-
-
-@kernel
 def lay_out(atoms: Any, panels: Any) -> None:
     """Give each group of atoms a row of ``panels``: their first entries, their second, ..."""
     width = panels.shape[1] // atoms.shape[1]

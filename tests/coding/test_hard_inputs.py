@@ -71,6 +71,15 @@ def test_paths_are_exact_at_and_between_knots(design, positive):
                 assert is_exact(x, D, code, lambda1, lambda2=lambda2, positive=positive)
 
 
+@pytest.mark.parametrize("method", ["lasso", "stagewise"])
+def test_paths_through_nearly_repeated_atoms_reach_the_end(method):
+    for seed in range(30):
+        rng = np.random.default_rng([seed, 77])
+        D = designs.nearly_repeated(rng)
+        for x in designs.signals(D, rng)[[1, 4, 5, 7]]:
+            assert lars_path(D.T, x, method=method).lambdas[-1] == 0
+
+
 @both_signs
 @both_methods
 @pytest.mark.parametrize("kind", ["f8", "f4", "i2"])

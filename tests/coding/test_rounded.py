@@ -24,16 +24,19 @@ def routes(problem):
 @pytest.mark.parametrize("shape", [(300, 128), (1001, 33), (97, 401)])
 @pytest.mark.parametrize("options", [{}, {"positive": True}, {"lambda2": 3.0}])
 @pytest.mark.parametrize("atom_size, signal_size", [(1.0, 1.0), (1e-8, 1e8), (1e8, 1e-3)])
-def test_the_codes_and_residuals_are_those_of_lars(shape, options, atom_size, signal_size):
+@pytest.mark.parametrize("method", ["feature_sign", "lars"])
+def test_codes_and_residuals_are_those_of_float64(shape, options, atom_size, signal_size, method):
     rng = np.random.default_rng(0)
     D = atom_size * unit_rows(rng, *shape) * rng.uniform(0.5, 1, (shape[0], 1))
     X = signal_size * unit_rows(rng, 50, shape[1]) * (np.arange(50) % 7 > 0)[:, None]
     options = options | {"lambda2": options.get("lambda2", 0) * atom_size**2}
     lambda1 = 1.3 * atom_size * signal_size / np.sqrt(shape[1])
-    problem = Problem(D, lambda1, **options)
+    problem = Problem(D, lambda1, method=method, **options)
     codes, residuals = problem.encode_with_residuals(X)
     assert routes(problem) == (True, False) and np.count_nonzero(codes) > 100
-    expected = sparse_encode(X, D, lambda1, method="lars", **options)
+    unrounded = Problem(D, lambda1, **options)
+    expected = unrounded.encode(X, init=0 * codes)
+    assert routes(unrounded) == (False, True)
     assert_array_equal(codes != 0, expected != 0)
     assert_allclose(codes, expected, rtol=0, atol=1e-10 * signal_size / atom_size)
     assert_allclose(residuals, np.linalg.norm(X - codes @ D, axis=1), rtol=1e-10)

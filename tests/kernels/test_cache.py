@@ -1,4 +1,4 @@
-"""The disk cache, on a copy of the package, whose small Cholesky module compiles quickly."""
+"""The disk cache, on a copy of the package, with a small kernel that compiles quickly."""
 
 import os
 import shutil
@@ -12,10 +12,10 @@ import tddl_nb
 
 SCRIPT = """
 import numpy as np
-from tddl_nb.kernels.cholesky import forward_solve
-b = np.array([1.0, 5.0])
-forward_solve(np.array([[1.0, 0.0], [2.0, 1.0]]), b, 0, 2)
-print(b[1], sum(forward_solve.stats.cache_hits.values()))
+from tddl_nb.kernels.sgd import project
+atom = np.array([3.0, 4.0])
+project(atom, False)
+print(atom[1].round(6), sum(project.stats.cache_hits.values()))
 """
 
 
@@ -33,15 +33,15 @@ def run(folder, **environment):
 
 
 def test_an_edited_callee_is_never_stale(folder):
-    assert run(folder) == [b"3.0", b"0"]
-    assert run(folder) == [b"3.0", b"1"]
+    assert run(folder) == [b"0.8", b"0"]
+    assert run(folder) == [b"0.8", b"1"]
     callee = folder / "tddl_nb/kernels/vectors.py"
     callee.write_text(callee.read_text().replace("total += a[i]", "total -= a[i]"))
-    assert run(folder) == [b"7.0", b"0"]
+    assert run(folder) == [b"4.0", b"0"]
 
 
 def test_no_writable_cache_folder(folder):
     blocker = folder / "tddl_nb/kernels/__pycache__"
     blocker.write_text("A file in the folder's place stops root too.")
     nowhere = {"HOME": str(blocker), "XDG_CACHE_HOME": str(blocker)}
-    assert run(folder, **nowhere) == run(folder, **nowhere) == [b"3.0", b"0"]
+    assert run(folder, **nowhere) == run(folder, **nowhere) == [b"0.8", b"0"]

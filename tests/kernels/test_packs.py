@@ -2,7 +2,8 @@ import numba
 import numpy as np
 import pytest
 
-from tddl_nb.kernels import packs, padding
+from tddl_nb.kernels import lines, packs, padding
+from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.packs import WIDTH, find, largest, load, maximum, store, where_greater
 
 
@@ -52,3 +53,31 @@ def test_a_tagged_maximum_knows_its_index():
     a = np.random.default_rng(0).normal(size=2 * WIDTH)
     a[WIDTH + 5] = np.pi * 1e30
     assert best(a) == (pytest.approx(np.pi * 1e30, rel=1e-7), WIDTH + 5)
+
+
+@pytest.mark.parametrize("position", [0, 2, 5, 9, 10])
+def test_lines_act_like_arrays(position):
+    @numba.njit
+    def compute(a, position, out):
+        x = lines.line_without(a, 2, position)
+        store(
+            out, 0, abs(x) + packs.size(lines.line(a, 1), position > 4) * lines.unit_line(position)
+        )
+        return packs.any_greater(x, 1.0), packs.any_greater(x, lines.zero_line())
+
+    a, out = np.linspace(-1, 0.9, 12), np.empty(lines.LINE)
+    assert compute(a, position, out) == (False, True)
+    sizes = a[1:9] if position > 4 else abs(a[1:9])
+    expected = abs(np.delete(a, position)[2:10]) + sizes * (np.arange(8) == position)
+    np.testing.assert_allclose(out, expected)
+
+
+@pytest.mark.parametrize(
+    "bounds", [(0,), (5,), (3, 2), (2, 6), (1, 9, 4), (4, -1, -1), (-1, -1, -1)]
+)
+def test_a_plain_range_counts_like_a_range(bounds):
+    @numba.njit
+    def count(bounds):
+        return [i for i in plain_range(*bounds)]
+
+    assert count(bounds) == list(range(*bounds))

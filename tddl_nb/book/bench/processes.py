@@ -40,7 +40,8 @@ def start_rows() -> Iterator[Row]:
     """Time a first result in a new process: with no compiled kernels, then with their cache."""
     for name, call in FIRST_RESULTS.items():
         with tempfile.TemporaryDirectory() as cache:
-            command = [sys.executable, "-c", f"import tddl_nb as t; {call}"]
+            # The clock stops at the result, so the process does not take the time to tidy up.
+            command = [sys.executable, "-c", f"import os, tddl_nb as t; {call}; os._exit(0)"]
             environment = {**os.environ, "NUMBA_CACHE_DIR": cache, "TDDL_NB_PROGRESS": "0"}
             # Let Python keep its bytecode, as it does after an ordinary installation.
             environment |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": cache}
