@@ -78,6 +78,7 @@ SCALARS = np.dtype(
         ("delicate", np.intp),  # whether a nearly dependent atom has entered
         ("level", np.float64),  # the size of the correlation that the active atoms share
         ("scale", np.float64),  # ||x||
+        ("leniency", np.float64),  # multiplies the entry tolerance on a path that is stuck
         ("slack", np.float64),  # bounds the error of `correlations` while polishing
         ("squared_error", np.float64),  # ||x - D a||^2 while polishing
         ("bar", np.float64),  # the violation that a shortlisted atom must still have
@@ -135,7 +136,8 @@ def gram_entry(task: Task, active: ActiveSet, i: int, j: int) -> float:
 @kernel
 def entry_tolerance(task: Task, active: ActiveSet) -> float:
     """Return the violation, divided by the atom's norm, below which no atom enters."""
-    return (ROUGH_TOLERANCE if task.unit else ENTRY_TOLERANCE) * active.now.scale
+    now = active.now
+    return (ROUGH_TOLERANCE if task.unit else ENTRY_TOLERANCE) * now.scale * now.leniency
 
 
 @kernel
@@ -200,7 +202,7 @@ def clear(task: Task, active: ActiveSet, scale: float) -> None:
     for t in plain_range(0, now.k, LINE):
         store(active.values, t, zero_line())
     now.k = now.n_solved = now.n_steps = now.n_rounds = now.delicate = 0
-    now.level, now.scale, now.lift = task.lambda1, scale, 0.0
+    now.level, now.scale, now.lift, now.leniency = task.lambda1, scale, 0.0, 1.0
 
 
 @kernel

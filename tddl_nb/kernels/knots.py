@@ -11,6 +11,7 @@ from tddl_nb.kernels.lars import lars_step, start_lars
 from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.scan import TRUSTED_GROWTH, scan_active, scan_inactive, squared_error
 
+MOST_LENIENCY = 8  # which keeps the entry tolerance within what an exact code is allowed
 CANCELLED = 1e-4  # of (sum_j |a_j| ||d_j||)^2
 
 
@@ -37,8 +38,10 @@ def record_knots(task: Task, active: ActiveSet, c: Floats, out: Knots) -> tuple[
         status = lars_step(task, active, c)
         now.n_steps += 1
         standing = 0 if now.level < level * (1.0 - ENTRY_TOLERANCE) else standing + 1
-        if standing > task.step_limit:
-            return Status.DOUBTFUL.value, n
+        if standing > task.step_limit:  # rounding lets the same atoms in and out again and again
+            now.leniency, standing = 2 * now.leniency, 0
+            if now.leniency > MOST_LENIENCY:
+                return Status.DOUBTFUL.value, n
         if status != Status.ACTIVE_SET_FULL and now.pending > 0.0:  # ties share one knot
             outside, _ = scan_inactive(task, active, c)
             inside, mass = scan_active(task, active)
