@@ -42,7 +42,7 @@ def sparse_encode(
         The penalties, at least zero.
     method : {"auto", "feature_sign", "lars"}
         The solver. ``"auto"`` is feature-sign search, the faster on every benchmark. Where it
-        pays, that starts on data rounded to 16 bits and finishes in float64.
+        pays, either starts on data rounded to 16 bits and finishes in float64.
     positive : bool
         Whether codes must be non-negative.
     sum_to_one : bool

@@ -100,6 +100,15 @@ def test_a_long_path_is_stopped_before_memory_runs_out(small_container):
         lars_path(design, design[:, :200].sum(axis=1))
 
 
+def test_a_growing_factor_is_refused_before_memory_runs_out(monkeypatch):
+    def refuse(size, what, way_out):
+        raise MemoryError(f"{what}: {size}. {way_out}")
+
+    monkeypatch.setattr("tddl_nb.coding.workspace.require_memory", refuse)
+    with pytest.raises(MemoryError, match="factor of 101 atoms: 81608. Raise lambda1"):
+        sparse_encode(np.ones(100), np.eye(100), 0.1)
+
+
 def test_a_vast_file_opens_and_only_reading_it_whole_is_refused(tmp_path, small_container):
     header = save_envi(tmp_path / "in", CUBE.read(), lines=10**6)
     with open(tmp_path / "in.img", "rb+") as file:
