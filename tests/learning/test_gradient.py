@@ -55,13 +55,14 @@ def test_the_gradient_matches_finite_differences(loss, method, positive, mu, poo
             assert np.vdot(found, direction) == pytest.approx(slope, rel=1e-5, abs=1e-8)
 
 
-def test_the_rounded_factor_gives_nearly_the_same_gradient():
+def test_the_rounded_factor_gives_nearly_the_same_gradient(monkeypatch):
     rng, found = np.random.default_rng(0), []
     X, D, W = (rng.normal(size=shape) / 11 for shape in [(200, 121), (300, 121), (300, 1)])
     samples = Samples(Loss.SQUARED, 1, np.arange(200), rng.normal(size=(200, 1)), np.ones(200))
-    for method in ("feature_sign", "lars"):  # only the first is rounded
+    for fewest_atoms in (1, np.inf):
+        monkeypatch.setattr("tddl_nb.coding.coders.ROUNDED_ATOMS", fewest_atoms)
         with Workers(2) as workers:
-            problem = Problem(D, 0.15, lambda2=0.01, method=method)
+            problem = Problem(D, 0.15, lambda2=0.01)
             gradient = Gradient(problem, X, 200, 1, 0.0, workers)
             gradient.add(W, np.zeros(1), samples, np.arange(0))
         found.append(gradient.in_D.sum(axis=0))
