@@ -2,6 +2,7 @@
 
 import math
 import threading
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -49,9 +50,12 @@ class Coder:
                 self.ready = True
 
     def run(
-        self, X: Floats, first_row: int, init: Floats, codes: Codes, first: int, workers: Workers
+        self, X: Floats, first_row: int, init: Floats, codes: Codes, done: int, workers: Workers
     ) -> tuple[Codes, int]:
-        """Add to ``codes`` from signal ``first`` on; return them, and where this coder stopped."""
+        """Add to the ``codes`` that are ``done``; return them, and how many are done then.
+
+        ``X`` is a block of the user's signals, which starts at their ``first_row``.
+        """
         task, thread = self.task, threading.get_ident()
         active, C = self._spare.pop(thread, None) or (new_active_set(task, self.gram), X[:0])
         if len(C) < len(X):
@@ -59,10 +63,10 @@ class Coder:
         block, now = C[: len(X)], active.now
         if (energies := self._correlate(X, first_row, block)) is None:
             self._spare[thread] = active, C
-            return codes, first
+            return codes, done
         encode = ENCODERS[task.method == Method.LASSO, task.unit > 0]
         given = X if task.unit else init
-        now["signal"], now["phase"], now["weighed"] = first, NEW, False
+        now["signal"], now["phase"], now["weighed"] = done, NEW, False
         while (status := encode(task, active, block, energies, given, codes)) not in _ENDS:
             workers.check()
             if status == Status.ACTIVE_SET_FULL:
@@ -86,14 +90,24 @@ class GramCoder(Coder):
     """Scans the exact Gram matrix."""
 
     def _derive(self, workers: Workers) -> None:
-        D = self.task.dictionary
         if self.gram is None:
-            self.task, self.gram = self.task._replace(lazy=False), new_gram(len(D))
-            if D.size <= SMALL_DICTIONARY:
-                self._panels = aligned_zeros(-(-len(D) // LINE), LINE * D.shape[1])
-        if D.size > SMALL_DICTIONARY:
-            return fill_gram(self.task, self.gram, workers)
-        lay_out(D, self._panels)
+            self.task, self.gram = self.task._replace(lazy=False), new_gram(len(self.task.norms))
+        self._fill(workers)
+
+    def _fill(self, workers: Workers) -> None:
+        fill_gram(self.task, self.gram, workers)
+
+
+class SmallCoder(GramCoder):
+    """The same for a small dictionary, with our own matrix product."""
+
+    @cached_property
+    def _panels(self) -> Floats:
+        n_atoms, length = self.task.dictionary.shape
+        return aligned_zeros(-(-n_atoms // LINE), LINE * length)
+
+    def _fill(self, workers: Workers) -> None:
+        lay_out(D := self.task.dictionary, self._panels)
 
         def multiply(rows: slice) -> None:
             panels = self._panels[: -(-rows.stop // LINE)]
@@ -102,8 +116,6 @@ class GramCoder(Coder):
         fill_symmetric(self.gram, multiply, self.task.lambda2, workers)
 
     def _correlate(self, X: Floats, first_row: int, C: Floats) -> Floats | None:
-        if self.task.dictionary.size > SMALL_DICTIONARY:
-            return super()._correlate(X, first_row, C)
         correlate(X, self._panels, C, energies := np.empty(len(X)))
         usual = all_within(energies, LARGEST_NORM**2)
         return energies if usual else squared_norms(X, "X", first_row)

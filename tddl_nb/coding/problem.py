@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from tddl_nb.base.checks import as_floats, as_numbers, flag, non_negative, one_of
 from tddl_nb.base.memory import require_memory
 from tddl_nb.base.threads import Workers, row_blocks
-from tddl_nb.coding.coders import Coder, GramCoder, RoundedCoder
+from tddl_nb.coding.coders import SMALL_DICTIONARY, Coder, GramCoder, RoundedCoder, SmallCoder
 from tddl_nb.coding.norms import atom_norms, squared_norms
 from tddl_nb.coding.rescue import alternatives, first_exact
 from tddl_nb.coding.task import LARGEST_GRAM, make_task
@@ -101,7 +101,8 @@ class Problem:
             self._with_gram.prepare(workers)
 
     def _make_coders(self) -> None:
-        self._lazy, self._with_gram = Coder(self.task), GramCoder(self.task)
+        with_gram = SmallCoder if self.task.dictionary.size <= SMALL_DICTIONARY else GramCoder
+        self._lazy, self._with_gram = Coder(self.task), with_gram(self.task)
         self._rounded = RoundedCoder(self.task)
 
     def coder_for(self, X: Any, n_signals: int, init: Any = None) -> Coder:

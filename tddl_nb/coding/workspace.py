@@ -7,6 +7,7 @@ import numpy as np
 from tddl_nb.base.memory import require_memory
 from tddl_nb.kernels.active_set import SCALARS, ActiveSet, Task
 from tddl_nb.kernels.block import Codes
+from tddl_nb.kernels.cholesky import SPARE_ROWS
 from tddl_nb.kernels.lines import LINE
 from tddl_nb.kernels.opening import OPENING_ATOMS
 from tddl_nb.kernels.packs import WIDTH
@@ -26,7 +27,9 @@ def new_active_set(task: Task, gram: Any, capacity: int = FIRST_CAPACITY) -> Act
     rows = padded_zeros(8, max(width, length))  # one allocation, since a call for one signal waits
     memory, features = rows[:6, :width], rows[6:, :length]
     # Rows of an odd number of lines do not compete for the same cache sets.
-    small = aligned_zeros(10 + capacity, (capacity + 2 * LINE - 1) // LINE * LINE | LINE)
+    small = aligned_zeros(
+        7 + capacity + SPARE_ROWS, (capacity + 2 * LINE - 1) // LINE * LINE | LINE
+    )
     lanes = aligned_zeros(1 + GRAM + capacity, WIDTH)
     opens = n_atoms <= OPENING_ATOMS and not (task.lazy or task.sum_to_one)
     return ActiveSet(

@@ -4,8 +4,8 @@ For ``k`` active atoms, ``H`` is their Gram matrix plus ``lambda2`` times the id
 ``L @ L.T`` for a lower triangular ``L``, whose inverse is kept in ``R[:k, :k]``. So the inverse of
 ``H`` is ``R.T @ R``, and solving takes only products, in which no unknown waits for another.
 
-``R`` is zero above its diagonal. It has three rows to spare, and all rows and vectors are padded to
-whole lines and one more; what lies there must be finite. Every operation costs O(k^2).
+``R`` is zero above its diagonal. Rows and vectors are padded to whole lines and one more, and what
+lies there must be finite. Every operation costs O(k^2).
 """
 
 import math
@@ -18,6 +18,7 @@ from tddl_nb.kernels.vectors import dot
 
 #: The smallest squared pivot, as a share of the atom's squared norm. Below it lies rounding noise.
 PIVOT_FLOOR = 1e-15
+SPARE_ROWS = 3  # that `solve` reads beyond the last, and gives no weight
 
 
 @kernel
@@ -51,7 +52,7 @@ def append(R: Floats, column: Floats, k: int) -> None:
 
     An atom in the span of the others has a pivot of zero, which is raised to a floor. The next
     direction is then very long and barely changes the fit, so the solver follows it until
-    another atom reaches zero and leaves. Dependent atoms need no other treatment.
+    another atom reaches zero and leaves.
     """
     row = R[k]
     squared_pivot = column[k] - solve(R, column, 0, k, row)

@@ -6,6 +6,7 @@ import numpy as np
 
 from tddl_nb.base.threads import Workers
 from tddl_nb.coding.problem import Problem
+from tddl_nb.kernels.cholesky import SPARE_ROWS
 from tddl_nb.kernels.jit import Floats, Indices
 from tddl_nb.kernels.padding import padded, padded_rows, padded_zeros
 from tddl_nb.kernels.sgd import add_gradients, linear_scores
@@ -30,7 +31,7 @@ class Gradient:
         p, m = problem.n_atoms, problem.n_features
         self.in_D = padded_zeros(n_parts * p, m).reshape(n_parts, p, padded(m))
         self.in_W, self.in_b = np.zeros((n_parts, p, n_scores)), np.zeros((n_parts, n_scores))
-        self._scratch = np.zeros((n_parts, 5 + p, padded(p + 1)))
+        self._scratch = np.zeros((n_parts, 2 + p + SPARE_ROWS, padded(p + 1)))
 
     def add(self, W: Floats, b: Floats, batch: Samples, free: Indices) -> float:
         """Add the gradient for a labelled batch and the ``free`` rows; return the objective."""
