@@ -89,7 +89,8 @@ def one_signal_rows(workload: Workload) -> Iterator[Row]:
     if spams():
         coders["SPAMS"] = spams_lasso(X[:1], D, workload.lambda1, 1, **options)
     with blas_threads(1):
-        times = fastest({name: partial(_one_by_one, coder, X) for name, coder in coders.items()})
+        loops = {name: partial(_one_by_one, coder, X) for name, coder in coders.items()}
+        times = fastest(loops, 15)  # a turn is so short that a few can all be disturbed
     peer = min(set(times) & {"SPAMS", "scikit-learn"}, key=times.__getitem__)
     for name in ("SparseCoder", "sparse_encode"):
         work = f"{name}, {workload.name(X.shape[1])}"
