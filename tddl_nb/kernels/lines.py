@@ -1,7 +1,7 @@
 """Lines: short packs of ``LINE`` floats, which fill one cache line.
 
-They serve the arrays with an entry for each active atom. Those are so short that a plain loop
-spends longer on starting and stopping than on its work.
+They serve the arrays with an entry for each active atom. Those are so short that a loop over
+single numbers spends longer on starting and stopping than on its work.
 """
 
 from typing import Any

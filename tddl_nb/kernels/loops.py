@@ -16,7 +16,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 
 def plain_range(*bounds: int) -> range:
-    """Return ``range(*bounds)``. In a kernel, none of its numbers may be negative."""
+    """Return ``range(*bounds)``. In a kernel, it must not yield a negative number."""
     return range(*bounds)
 
 
