@@ -11,7 +11,7 @@ from sklearn.base import clone
 from tddl_nb import DictionaryLearner, TaskDrivenClassifier, datasets
 from tddl_nb.book.bench.peers import blas_threads, numpy_task_driven_step, spams, spams_lasso
 from tddl_nb.book.bench.timing import Row, fastest
-from tddl_nb.book.bench.workloads import Workload, signals
+from tddl_nb.book.bench.workloads import Workload
 
 SIGNALS_SEEN = 40_000  # by SPAMS, which sets the objective to reach
 BATCH_SIZE = 512  # our default
@@ -26,8 +26,8 @@ def dictionary_rows(workload: Workload, thread_counts: list[int]) -> Iterator[Ro
     SPAMS runs with several batch sizes; its best showing is reported. Near a plateau that time
     turns on tiny differences, so a second row compares the two on equally many signals.
     """
-    X = signals(workload.kind, workload.size, workload.n_signals + JUDGED, workload.seed)
-    held_out, X, first = X[:JUDGED], X[JUDGED:], X[-workload.n_atoms :]
+    X, held_out = workload.signals(JUDGED)
+    first = X[: workload.n_atoms]
 
     def learner(D: Any, n_steps: int, threads: int | None = None) -> Any:
         options = {"lambda1": workload.lambda1, "n_threads": threads, "random_state": 0}

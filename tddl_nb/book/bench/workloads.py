@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from sklearn.feature_extraction.image import extract_patches_2d
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tddl_nb import DictionaryLearner, datasets
 
@@ -34,8 +34,7 @@ class Workload:
             D = D[np.sort(rng.choice(len(D), self.n_atoms, replace=False))]
             X = mixtures(D, n, rng)
         else:
-            X = signals(self.kind, self.size, n + max(self.n_atoms, 2000), self.seed)
-            X, others = X[:n], X[n:]
+            X, others = self.signals(max(self.n_atoms, 2000))
             D = others[: self.n_atoms]
             if self.kind not in ("gaussian", "pines") and self.n_atoms <= LEARNED_UP_TO:
                 learner = DictionaryLearner(
@@ -44,28 +43,36 @@ class Workload:
                 D = learner.set_params(random_state=0).fit(others).components_
         return np.ascontiguousarray(X, self.dtype), np.ascontiguousarray(D, self.dtype)
 
+    def signals(self, n_others: int) -> tuple[Any, Any]:
+        """Return the signals, and others that are not among them. All have unit norm.
+
+        Images are centred first. Where the data run short, only the former are repeated.
+        """
+        rng, n = np.random.default_rng(self.seed), n_others + self.n_signals
+        if self.kind == "gaussian":
+            X = rng.normal(size=(n, self.size))
+        elif self.kind == "patches":
+            X = _patches("flower" if self.seed % 2 else "china", self.size, n, rng)
+        else:
+            X = (table := _table(self.kind))[rng.permutation(len(table))[:n]].astype(np.float64)
+        if self.kind in ("patches", "usps", "mnist"):
+            X -= X.mean(axis=1, keepdims=True)
+        X /= np.linalg.norm(X, axis=1, keepdims=True)
+        return np.resize(X[n_others:], (self.n_signals, X.shape[1])), X[:n_others]
+
     def name(self, length: int) -> str:
         options = ["positive"] * self.positive + ["elastic"] * (self.lambda2 > 0)
         options += ["float32"] * (self.dtype == "float32")
         return " ".join([f"{self.kind} {self.n_atoms}x{length} l1={self.lambda1:g}", *options])
 
 
-def signals(kind: str, size: int, n: int, seed: int) -> Any:
-    """Return ``n`` signals of unit norm. Images are centred first."""
-    rng = np.random.default_rng(seed)
-    if kind == "gaussian":
-        X = rng.normal(size=(n, size))
-    elif kind == "patches":
-        photograph = datasets.load_photographs()["flower" if seed % 2 else "china"]
-        X = extract_patches_2d(photograph, (size, size), max_patches=2 * n, random_state=seed)
-        X = X.reshape(len(X), -1)
-        X = X[X.std(axis=1) > 0.01]
-    else:
-        X = _table(kind)
-    X = X[np.resize(rng.permutation(len(X)), n)].astype(np.float64)
-    if kind in ("patches", "usps", "mnist"):
-        X -= X.mean(axis=1, keepdims=True)
-    return X / np.linalg.norm(X, axis=1, keepdims=True)
+def _patches(name: str, size: int, most: int, rng: np.random.Generator) -> Any:
+    """Return patches that are not flat, each from a place of its own in a photograph."""
+    image = datasets.load_photographs()[name]
+    windows, squares = (sliding_window_view(A, (size, size)) for A in (image, image**2))
+    variances = squares.mean(axis=(2, 3)) - windows.mean(axis=(2, 3)) ** 2
+    rows, columns = rng.permutation(np.argwhere(variances > 0.01**2))[:most].T
+    return windows[rows, columns].reshape(len(rows), -1)
 
 
 @cache
