@@ -4,13 +4,15 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from tddl_nb.base.checks import whole_number
+from tddl_nb.kernels.waiting import post_and_watch
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -74,13 +76,53 @@ class Stopped(Exception):
     """Ends a thread's work because another thread failed or was interrupted."""
 
 
+class _Helper:
+    """A thread that runs the jobs it is given, one at a time.
+
+    Waking a thread takes tens of microseconds, and a learner's job may take only a hundred. So
+    each side first watches a board for the other. That only saves time: the queues keep order.
+    """
+
+    GIVEN, DONE = range(2)  # the places on the board, which count jobs
+
+    def __init__(self) -> None:
+        self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._errors: SimpleQueue[BaseException | None] = SimpleQueue()
+        self._board, self._given = np.zeros(2, np.intp), 0
+        self._thread = threading.Thread(target=self._serve, name="tddl_nb")
+        self._thread.start()
+
+    def _serve(self) -> None:
+        for done, job in enumerate(iter(self._jobs.get, None), start=1):
+            try:
+                job()
+                self._errors.put(None)
+            except BaseException as error:
+                self._errors.put(error)
+            post_and_watch(self._board, self.DONE, done, self.GIVEN, done + 1)
+
+    def give(self, job: Callable[[], None] | None) -> None:
+        self._jobs.put(job)
+        self._board[self.GIVEN] = self._given = self._given + 1
+
+    def finish(self) -> None:
+        """Wait for the end of the last job, and raise its error if it had one."""
+        post_and_watch(self._board, self.GIVEN, self._given, self.DONE, self._given)
+        if (error := self._errors.get()) is not None:
+            raise error
+
+    def dismiss(self) -> None:
+        self.give(None)
+        self._thread.join()
+
+
 class Workers:
     """The threads of one job, as a context manager. None outlives it, so a fork is safe."""
 
     def __init__(self, n_threads: int | None, parent: "Workers | None" = None) -> None:
         self.n_threads = thread_count(n_threads)
         self._parent = parent
-        self._pool: ThreadPoolExecutor | None = None
+        self._helpers: list[_Helper] = []
         self._stopped = False
 
     def __enter__(self) -> Self:
@@ -90,8 +132,8 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         try:
             self._stopped = True
-            if self._pool is not None:
-                self._pool.shutdown()
+            while self._helpers:
+                self._helpers.pop().dismiss()
         finally:
             _serial_blas.release()
 
@@ -121,13 +163,19 @@ class Workers:
                 self._stopped = True
                 raise
 
-        self._pool = self._pool or ThreadPoolExecutor(self.n_threads - 1, "tddl_nb")
-        others = [self._pool.submit(work) for _ in range(n_others)]
+        while len(self._helpers) < n_others:
+            self._helpers.append(_Helper())
+        for helper in (helpers := self._helpers[:n_others]):
+            helper.give(work)
         work()
-        for other in others:
-            other.result()
+        for helper in helpers:
+            helper.finish()
         self.check()
         return results
+
+
+#: For work that is too short to share.
+ALONE = Workers(1)
 
 
 def row_blocks(n_rows: int, size: int) -> list[slice]:

@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 
 from tddl_nb.base.checks import LARGEST_NORM
-from tddl_nb.base.threads import Workers
+from tddl_nb.base.threads import ALONE, Workers
 from tddl_nb.coding.norms import squared_norms
 from tddl_nb.coding.task import fill_gram, fill_symmetric, new_gram
 from tddl_nb.coding.workspace import grown_active_set, grown_codes, new_active_set
 from tddl_nb.kernels.active_set import Method, Status, Task
 from tddl_nb.kernels.block import ENCODERS, NEW, Codes
-from tddl_nb.kernels.correlate import correlate
 from tddl_nb.kernels.jit import Floats, read_only
-from tddl_nb.kernels.lines import LINE
 from tddl_nb.kernels.packs import WIDTH
 from tddl_nb.kernels.padding import CACHE_LINE, aligned_copy, aligned_zeros, padded, padded_zeros
 from tddl_nb.kernels.rounding import FULL_SCALE, Pairs, multiply_rounded, round_rows
+from tddl_nb.kernels.tiles import STRIP, correlate
 from tddl_nb.kernels.vectors import all_within, lay_out
 
 SMALL_DICTIONARY = 2**15  # entries, up to which our own product is quicker than that of BLAS
+SHARED_GRAM = 2**25  # multiplications in D D^T that are worth a second thread
 
 #: The fewest atoms, features and entries of a dictionary for which rounding saves time.
 ROUNDED_ATOMS, ROUNDED_FEATURES, ROUNDED_ENTRIES = 96, 32, 2**15
@@ -46,7 +46,8 @@ class Coder:
         """Catch up with the dictionary, unless that is done."""
         with self._lock:
             if not self.ready:
-                self._derive(workers)
+                D = self.task.dictionary
+                self._derive(workers if len(D) * D.size >= SHARED_GRAM else ALONE)
                 self.ready = True
 
     def run(
@@ -102,21 +103,22 @@ class SmallCoder(GramCoder):
     """The same for a small dictionary, with our own matrix product."""
 
     @cached_property
-    def _panels(self) -> Floats:
+    def _strips(self) -> Floats:
         n_atoms, length = self.task.dictionary.shape
-        return aligned_zeros(-(-n_atoms // LINE), LINE * length)
+        return aligned_zeros(-(-n_atoms // STRIP), STRIP * length)
 
     def _fill(self, workers: Workers) -> None:
-        lay_out(D := self.task.dictionary, self._panels)
+        lay_out(D := self.task.dictionary, self._strips)
 
         def multiply(rows: slice) -> None:
-            panels = self._panels[: -(-rows.stop // LINE)]
-            correlate(read_only(D[rows]), panels, self.gram[rows], np.empty(len(D)))
+            correlate(
+                read_only(D[rows]), self._strips, rows.stop, self.gram[rows], np.empty(len(D))
+            )
 
         fill_symmetric(self.gram, multiply, self.task.lambda2, workers)
 
     def _correlate(self, X: Floats, first_row: int, C: Floats) -> Floats | None:
-        correlate(X, self._panels, C, energies := np.empty(len(X)))
+        correlate(X, self._strips, len(self.gram), C, energies := np.empty(len(X)))
         usual = all_within(energies, LARGEST_NORM**2)
         return energies if usual else squared_norms(X, "X", first_row)
 

@@ -1,5 +1,6 @@
 """Allocating and growing the arrays that the kernels work in."""
 
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -27,9 +28,7 @@ def new_active_set(task: Task, gram: Any, capacity: int = FIRST_CAPACITY) -> Act
     rows = padded_zeros(8, max(width, length))  # one allocation, since a call for one signal waits
     memory, features = rows[:6, :width], rows[6:, :length]
     # Rows of an odd number of lines do not compete for the same cache sets.
-    small = aligned_zeros(
-        7 + capacity + SPARE_ROWS, (capacity + 2 * LINE - 1) // LINE * LINE | LINE
-    )
+    small = aligned_zeros(7 + capacity + SPARE_ROWS, padded(capacity + LINE, LINE) | LINE)
     lanes = aligned_zeros(1 + GRAM + capacity, WIDTH)
     opens = n_atoms <= OPENING_ATOMS and not (task.lazy or task.sum_to_one)
     return ActiveSet(
@@ -90,4 +89,21 @@ def grown_codes(old: Codes) -> Codes:
     """Return the same codes with twice the room."""
     return old._replace(
         atoms=np.tile(old.atoms, 2), values=np.tile(old.values, 2), factors=np.tile(old.factors, 2)
+    )
+
+
+def joined_codes(blocks: list[Codes]) -> Codes:
+    """Return the codes of several blocks, which have no factors, as one."""
+    if len(blocks) == 1:
+        return blocks[0]
+    used = [block.starts[-1] for block in blocks]
+    ends = [
+        block.starts[1:] + at for block, at in zip(blocks, accumulate([0, *used]), strict=False)
+    ]
+    return blocks[0]._replace(
+        starts=np.concatenate([[0], *ends]),
+        atoms=np.concatenate([block.atoms[: block.starts[-1]] for block in blocks]),
+        values=np.concatenate([block.values[: block.starts[-1]] for block in blocks]),
+        squared_errors=np.concatenate([block.squared_errors for block in blocks]),
+        doubtful=np.concatenate([block.doubtful for block in blocks]),
     )

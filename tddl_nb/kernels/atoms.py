@@ -1,52 +1,99 @@
-"""The atom update of online dictionary learning (Mairal, Bach, Ponce and Sapiro 2009)."""
+"""The atom update of online dictionary learning (Mairal, Bach, Ponce and Sapiro 2009).
 
-from tddl_nb.kernels.block import Codes
-from tddl_nb.kernels.jit import Floats, kernel
+Threads share this work by features. Each then keeps its own columns of ``B`` in its cache.
+"""
+
+from tddl_nb.kernels.jit import Floats, Indices, kernel
 from tddl_nb.kernels.loops import plain_range
-from tddl_nb.kernels.rows import subtract_rows
+from tddl_nb.kernels.rows import fetch, subtract_rows
 from tddl_nb.kernels.sgd import project
+from tddl_nb.kernels.tiles import cut_strips, multiply_strips
 from tddl_nb.kernels.vectors import add_multiple, natural
+
+Sparse = tuple[Indices, Indices, Floats]  # codes: their starts, atoms and values
 
 
 @kernel
-def add_statistics(
-    codes: Codes, X: Floats, weight: float, A: Floats, B: Floats, first: int
-) -> None:
-    """Add ``weight * a a^T`` to ``A`` and ``weight * a x^T`` to ``B``, for each signal.
+def add_code_products(codes: Sparse, kept: float, weight: float, A: Floats) -> None:
+    """Multiply ``A`` by ``kept``, and add ``weight * a a^T`` for each code."""
+    starts, atoms, values = codes
+    _scale(A, kept, 0, len(A))
+    for n in plain_range(len(starts) - 1):
+        for i in plain_range(starts[n], starts[n + 1]):
+            row, share = A[natural(atoms[i])], weight * values[i]
+            for j in plain_range(starts[n], starts[n + 1]):
+                row[natural(atoms[j])] += share * values[j]
 
-    ``A`` and ``B`` may be only some of the rows, those of the atoms from ``first`` on.
-    """
+
+@kernel
+def add_signal_products(
+    codes: Sparse, X: Floats, kept: float, weight: float, B: Floats, start: int, stop: int
+) -> None:
+    """Do the same with ``a x^T``, in the columns of ``B`` from ``start`` to ``stop``."""
+    starts, atoms, values = codes
+    _scale(B, kept, start, stop)
     for n in plain_range(len(X)):
-        atoms = codes.atoms[codes.starts[n] : codes.starts[n + 1]]
-        alpha = codes.values[codes.starts[n] : codes.starts[n + 1]]
-        for i in plain_range(len(atoms)):
-            row, share = atoms[i] - first, weight * alpha[i]
-            if 0 <= row < len(A):
-                for j in plain_range(len(atoms)):
-                    A[row, natural(atoms[j])] += share * alpha[j]
-                add_multiple(B[row], share, X[n], X.shape[1])
+        fetch(X, n + 2, start, stop)
+        x = X[n][start:stop]
+        for i in plain_range(starts[n], starts[n + 1]):
+            add_multiple(B[natural(atoms[i])][start:], weight * values[i], x, len(x))
+
+
+@kernel
+def _scale(M: Floats, factor: float, start: int, stop: int) -> None:
+    for j in plain_range(len(M)):
+        for t in range(natural(start), stop):
+            M[j, t] *= factor
+
+
+@kernel
+def find_pulls(
+    D: Floats,
+    A: Floats,
+    B: Floats,
+    strips: Floats,
+    pulls: Floats,
+    first: int,
+    start: int,
+    stop: int,
+) -> None:
+    """Write a panel of rows of ``B - A D``, from ``first`` on, in the columns of one thread.
+
+    Panels come in order. The first cuts ``D`` into ``strips``, and each later one renews the
+    atoms of the panel before.
+    """
+    cut_strips(D, max(first - len(pulls), 0), first or len(D), start, stop, strips)
+    rows = A[first : first + len(pulls)]
+    multiply_strips(rows, strips, start, stop, pulls)
+    for i in plain_range(len(rows)):
+        for t in range(natural(start), stop):
+            pulls[i, t] = B[first + i, t] - pulls[i, t]
 
 
 @kernel
 def update_atoms(
-    D: Floats, A: Floats, pulls: Floats, first: int, damping: float, positive: bool
+    D: Floats, A: Floats, pulls: Floats, moves: Floats, first: int, damping: float, positive: bool
 ) -> None:
     """Move each atom in turn towards its best place, with the others fixed.
 
     This handles the atoms from ``first`` on for which ``pulls`` holds the rows of ``B - A D``.
-    One matrix product gives those; what the earlier atoms then move is subtracted here.
+    One matrix product gives those; what the earlier atoms' ``moves`` change is subtracted here.
     """
     length = D.shape[1]
-    for i in range(len(pulls)):
+    for i in range(min(len(pulls), len(D) - first)):
         j = first + i
-        atom, pull = D[j], pulls[i]
-        subtract_rows(pulls, A[j, first:], i, pull)
-        step = 1.0 / (A[j, j] + damping) if A[j, j] > 0.0 else 0.0
+        atom, move = D[j], moves[i][:length]
+        fetch(pulls, i + 1, 0, length)
+        fetch(D, j + 1, 0, length)
         for t in range(length):
-            atom[t], pull[t] = atom[t] + step * pull[t], atom[t]
+            move[t] = pulls[i, t]
+        subtract_rows(moves, A[j, first:], i, move)
+        step = 1.0 / (A[j, j] + damping) if A[j, j] > 0.0 else 0.0
+        for t in range(length):  # the old atom waits in the place of its move
+            atom[t], move[t] = atom[t] + step * move[t], atom[t]
         project(atom, positive)
-        for t in range(length):  # from now on, this row holds the atom's move
-            pull[t] = atom[t] - pull[t]
+        for t in range(length):
+            move[t] = atom[t] - move[t]
 
 
 @kernel

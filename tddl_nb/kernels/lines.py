@@ -9,14 +9,17 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 
 from tddl_nb.kernels.packs import VectorType, address, copies, primitive
 
 LINE = 8
+WIDE = 2 * LINE if "+avx512f" in get_host_cpu_features() else LINE  # two vector registers
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LINE)
 _LANES = ir.VectorType(ir.IntType(64), LINE)([*range(LINE)])
 _LINE = VectorType("Line", _VECTOR)
+_WIDE = _LINE if WIDE == LINE else VectorType("Wide", ir.VectorType(ir.DoubleType(), WIDE))
 
 
 def _load(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> Any:
@@ -31,6 +34,12 @@ def _lanes_that_are(builder: Any, relation: str, lane: Any) -> Any:
 def zero_line(_: Any) -> Any:
     """Return ``np.zeros(LINE)``."""
     return _LINE(), lambda *_: _VECTOR(None)
+
+
+@primitive
+def zero_wide(_: Any) -> Any:
+    """Return ``np.zeros(WIDE)``."""
+    return _WIDE(), lambda *_: _WIDE.vector(None)
 
 
 @primitive
@@ -51,6 +60,17 @@ def line(_: Any, array: Any, start: Any) -> Any:
         return _load(context, builder, array, *values)
 
     return _LINE(array, types.intp), emit
+
+
+@primitive
+def load_like(_: Any, pack: Any, array: Any, start: Any) -> Any:
+    """Return ``array[start : start + len(pack)]``."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        place = address(context, builder, array, values[1], values[2], pack.vector.count)
+        return builder.load(place, align=8)
+
+    return pack(pack, array, types.intp), emit
 
 
 @primitive

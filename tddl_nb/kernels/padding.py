@@ -10,21 +10,29 @@ from tddl_nb.kernels.packs import WIDTH
 CACHE_LINE = 64  # bytes
 
 
-def padded(length: int) -> int:
+def padded(length: int, width: int = WIDTH) -> int:
     """Round ``length`` up to a whole number of packs."""
-    return -(-length // WIDTH) * WIDTH
+    return -(-length // width) * width
 
 
 def aligned_zeros(n_rows: int, length: int, dtype: Any = np.float64) -> Any:
     """Return zeros of shape ``(n_rows, length)`` that start on a cache line."""
-    memory = np.zeros(n_rows * length + CACHE_LINE, dtype)
+    return _aligned(np.zeros(n_rows * length + CACHE_LINE, dtype), n_rows, length)
+
+
+def aligned_empty(n_rows: int, length: int) -> Any:
+    """Return room for such a matrix of float64."""
+    return _aligned(np.empty(n_rows * length + CACHE_LINE), n_rows, length)
+
+
+def _aligned(memory: Any, *shape: int) -> Any:
     address = ctypes.addressof(ctypes.c_char.from_buffer(memory.data))  # quicker than .ctypes
-    return np.ndarray((n_rows, length), dtype, memory, -address % CACHE_LINE)
+    return np.ndarray(shape, memory.dtype, memory, -address % CACHE_LINE)
 
 
 def aligned_copy(A: Any) -> Any:
     """Return a float64 copy of a matrix that starts on a cache line."""
-    copy = aligned_zeros(*A.shape)
+    copy = aligned_empty(*A.shape)
     copy[:] = A
     return copy
 

@@ -3,7 +3,9 @@
 from typing import Any
 
 from tddl_nb.kernels.jit import Floats, Indices, kernel, reordered_kernel
+from tddl_nb.kernels.lines import LINE, line, prefetch
 from tddl_nb.kernels.loops import plain_range
+from tddl_nb.kernels.packs import store
 from tddl_nb.kernels.vectors import natural
 
 
@@ -85,10 +87,21 @@ def multiply(M: Floats, x: Floats, out: Floats) -> None:
 
 
 @kernel
+def fetch(M: Floats, row: int, start: int, stop: int) -> None:
+    """Ask the memory for ``M[row, start:stop]``, which need not exist."""
+    for t in plain_range(start, stop, LINE):
+        prefetch(M, row * M.shape[1] + t)
+
+
+@kernel
 def copy_rows(M: Floats, rows: Indices, out: Floats) -> None:
-    """Do ``out[:] = M[rows]``. The memory then fetches four rows at once."""
-    for h in plain_range(0, len(rows), 4):
-        p, q, r, s = four_rows(M, rows, h, len(rows))
-        w, x, y, z = next_four(out, h, len(rows))
-        for t in range(len(p)):
-            w[t], x[t], y[t], z[t] = p[t], q[t], r[t], s[t]
+    """Do ``out[:] = M[rows]``, and ask the memory for each row some time before its turn."""
+    length, whole = M.shape[1], M.shape[1] // LINE * LINE
+    for n in plain_range(len(rows)):
+        row, later = M[natural(rows[n])], rows[min(n + 4, len(rows) - 1)] * length
+        for t in plain_range(0, whole, LINE):
+            prefetch(M, later + t)
+            store(out[n], t, line(row, t))
+        prefetch(M, later + length - 1)
+        for t in plain_range(whole, length):
+            out[n, t] = row[t]

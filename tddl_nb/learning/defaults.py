@@ -8,6 +8,7 @@ import numpy as np
 from tddl_nb.base.checks import non_negative, whole_number
 from tddl_nb.coding.norms import squared_norms
 from tddl_nb.kernels.jit import Floats, Indices, read_only
+from tddl_nb.kernels.padding import aligned_empty
 from tddl_nb.kernels.rows import copy_rows
 
 SAMPLE = 2000  # rows from which the scales are measured
@@ -46,13 +47,14 @@ def shuffled_batches(n: int, size: int, seed: int, steps: range) -> Iterator[Ind
         yield order[place * size : (place + 1) * size]
 
 
-def take(X: Any, rows: Indices) -> Floats:
+def take(X: Any, rows: Indices, out: Floats | None = None) -> Floats:
     """Read rows of an array of any real type or layout as the kernels need them."""
+    signals = aligned_empty(len(rows), X.shape[1]) if out is None else out
     if isinstance(X, np.ndarray) and X.dtype == np.float64 and X.flags.aligned and X.flags["C"]:
-        signals = np.empty((len(rows), X.shape[1]))
         copy_rows(read_only(X), np.ascontiguousarray(rows), signals)
-        return signals
-    return np.ascontiguousarray(X[rows], np.float64)
+    else:
+        signals[:] = X[rows]
+    return signals
 
 
 def penalties(X: Any, lambda1: Any, lambda2: Any, rng: np.random.Generator) -> tuple[float, float]:

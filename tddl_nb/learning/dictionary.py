@@ -15,6 +15,7 @@ from tddl_nb.base.progress import progress_bar
 from tddl_nb.base.threads import Workers
 from tddl_nb.coding.estimator import ReconstructingMixin
 from tddl_nb.coding.problem import Problem
+from tddl_nb.kernels.padding import aligned_copy
 from tddl_nb.learning.checkpoint import Checkpoint
 from tddl_nb.learning.defaults import (
     SAMPLE,
@@ -204,7 +205,7 @@ class DictionaryLearner(ReconstructingMixin, Learner):
         if not np.array_equal(statistics.result(), self.components_):  # new, or set by the user
             statistics.set_atoms(self.components_)
         problem = Problem(statistics.latest, **self._coding_options())
-        statistics.latest = problem.task.dictionary
+        statistics.latest, statistics.B = problem.task.dictionary, aligned_copy(statistics.B)
         objectives = self.history_["objective"].tolist()
 
         def publish() -> dict[str, Any]:

@@ -7,11 +7,10 @@ from scipy.linalg import cho_factor, cho_solve
 
 from tddl_nb.base.threads import Workers, row_blocks
 from tddl_nb.coding.problem import MOST_PARTS, Problem
-from tddl_nb.kernels.atoms import add_statistics
 from tddl_nb.kernels.jit import Floats
 from tddl_nb.learning.defaults import take
 from tddl_nb.learning.learner import into_unit_ball
-from tddl_nb.learning.online import coded_parts, draw_atoms, total_objective
+from tddl_nb.learning.online import add_statistics, coded_batch, draw_atoms, total_objective
 
 PROXIMITY = 1e-9  # a pull towards the old atoms, which settles them where the codes do not
 NEWTON_STEPS = 50
@@ -23,10 +22,10 @@ def batch_step(problem: Problem, X: Any, rng: np.random.Generator, workers: Work
     D = problem.task.dictionary
     A, B, objective, errors = np.zeros((len(D), len(D))), np.zeros_like(D), 0.0, []
     for block in row_blocks(len(X), MOST_PARTS * problem.block_rows):
-        for signals, codes in coded_parts(problem, X, np.arange(block.start, block.stop), workers):
-            add_statistics(codes, signals, 1 / len(X), A, B, 0)
-            objective += total_objective(problem, codes) / len(X)
-            errors.append(codes.squared_errors)
+        signals, codes = coded_batch(problem, X, np.arange(block.start, block.stop), workers)
+        add_statistics(signals, codes, 1.0, 1 / len(X), A, B, workers)
+        objective += total_objective(problem, codes) / len(X)
+        errors.append(codes.squared_errors)
     used = A.diagonal() > 0
     if used.any():
         D[used] = best_dictionary(A[np.ix_(used, used)], B[used], D[used])

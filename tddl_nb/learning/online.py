@@ -1,21 +1,35 @@
 """One step of online dictionary learning, and the choice of new atoms."""
 
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from operator import call
 from typing import Any
 
 import numpy as np
 
-from tddl_nb.base.threads import Workers, row_blocks
-from tddl_nb.coding.problem import SHARED_WORK, Problem
-from tddl_nb.kernels.atoms import add_statistics, blend, update_atoms
+from tddl_nb.base.threads import ALONE, Workers, row_blocks
+from tddl_nb.coding.problem import Problem
+from tddl_nb.coding.workspace import joined_codes
+from tddl_nb.kernels.atoms import (
+    add_code_products,
+    add_signal_products,
+    blend,
+    find_pulls,
+    update_atoms,
+)
 from tddl_nb.kernels.block import Codes
 from tddl_nb.kernels.jit import Floats, Indices
+from tddl_nb.kernels.padding import aligned_empty, padded
+from tddl_nb.kernels.tiles import STRIP
 from tddl_nb.learning.defaults import take
 
 FORGETTING = 24  # after t steps, the codes of step s have weight (s / t)^this: early ones are poor
 AVERAGING = 2  # the same for the atoms of step s, in the mean that is the result
 DAMPING = 0.75  # added to every atom's curvature, as a share of the median one
-PANEL = 32  # atoms updated from one matrix product
+PANEL = 36  # atoms updated from one matrix product
+SHARED_PANEL = 2**22  # multiplications in that product that are worth a second thread
+SHARED_SUMS = 2**21  # the same for adding a batch to the statistics
 IDLE_SIGNALS = 30  # an atom is redrawn once this many signals for each atom have not used it
 
 
@@ -60,57 +74,64 @@ def online_step(
     ``statistics.latest`` must be the problem's own dictionary.
     """
     D, A, B = statistics.latest, statistics.A, statistics.B
-    parts = coded_parts(problem, X, rows, workers)
+    signals, codes = coded_batch(problem, X, rows, workers)
     kept = (1 - 1 / (step + 1)) ** (FORGETTING + 1)
-
-    def remember(atoms: slice) -> None:
-        A[atoms] *= kept
-        B[atoms] *= kept
-        for signals, codes in parts:
-            add_statistics(codes, signals, (1 - kept) / len(rows), A[atoms], B[atoms], atoms.start)
-
-    def pull(panel: slice) -> Floats:
-        """Return as much of these rows of ``B - A D`` as earlier panels cannot change."""
-        return B[panel] - A[panel, panel.start :] @ D[panel.start :]
-
-    team = workers if A.size * D.shape[1] >= 2 * SHARED_WORK else Workers(1)
-    team.map(remember, row_blocks(len(D), -(-len(D) // team.n_threads)))
-    all_pulls = team.map(pull, panels := row_blocks(len(D), PANEL))
-    curvatures = np.sort(A.diagonal()[A.diagonal() > 0])
-    damping = DAMPING * curvatures[len(curvatures) // 2] if len(curvatures) else 0.0
-    for panel, pulls in zip(panels, all_pulls, strict=True):
-        pulls -= A[panel, : panel.start] @ D[: panel.start]
-        update_atoms(D, A, pulls, panel.start, damping, positive_dict)
+    add_statistics(signals, codes, kept, (1 - kept) / len(rows), A, B, workers)
+    improve_atoms(D, A, B, positive_dict, workers)
     statistics.age += 1
     blend(statistics.mean, 1 - (1 - 1 / statistics.age) ** (AVERAGING + 1), D)
 
     statistics.idle += len(rows)
-    for _, codes in parts:
-        statistics.idle[codes.atoms[: codes.starts[-1]]] = 0
+    statistics.idle[codes.atoms[: codes.starts[-1]]] = 0
     unused = np.flatnonzero(statistics.idle >= IDLE_SIGNALS * len(D))
     if len(unused):
-        errors = np.concatenate([codes.squared_errors for _, codes in parts])
         rng = np.random.default_rng([seed, step])
-        drawn = draw_atoms(take(X, rows), len(unused), positive_dict, rng, errors)
+        drawn = draw_atoms(signals, len(unused), positive_dict, rng, codes.squared_errors)
         statistics.set_atoms(drawn, unused)
         A[unused] = A[:, unused] = B[unused] = statistics.idle[unused] = 0
     problem.refresh()
-    return sum(total_objective(problem, codes) for _, codes in parts) / len(rows)
+    return total_objective(problem, codes) / len(rows)
 
 
-def coded_parts(
-    problem: Problem, X: Any, rows: Indices, workers: Workers
-) -> list[tuple[Floats, Codes]]:
-    """Read and code a batch in parts, which the threads share; return their signals and codes."""
-    coder = problem.coder_for(X, len(rows))
+def coded_batch(problem: Problem, X: Any, rows: Indices, workers: Workers) -> tuple[Floats, Codes]:
+    """Read and code a batch in parts, which the threads share; return its signals and codes."""
+    coder, signals = problem.coder_for(X, len(rows)), aligned_empty(len(rows), problem.n_features)
     coder.prepare(workers)
 
-    def read_and_code(part: slice) -> tuple[Floats, Codes]:
-        signals = take(X, rows[part])
-        return signals, problem.solve(coder, signals, workers)
+    def read_and_code(part: slice) -> Codes:
+        return problem.solve(coder, take(X, rows[part], signals[part]), workers)
 
     size = -(-len(rows) // problem.n_parts(len(rows)))
-    return workers.map(read_and_code, row_blocks(len(rows), size))
+    return signals, joined_codes(workers.map(read_and_code, row_blocks(len(rows), size)))
+
+
+def add_statistics(
+    X: Floats, codes: Codes, kept: float, weight: float, A: Floats, B: Floats, workers: Workers
+) -> None:
+    """Multiply ``A`` and ``B`` by ``kept``; add ``weight`` times each ``a a^T`` and ``a x^T``."""
+    team = workers if codes.starts[-1] * X.shape[1] >= SHARED_SUMS else ALONE
+    to_B = partial(add_signal_products, codes[:3], X, kept, weight, B)
+    jobs = [partial(to_B, *columns) for columns in _shares(X.shape[1], team)]
+    team.map(call, [*jobs, partial(add_code_products, codes[:3], kept, weight, A)])
+
+
+def improve_atoms(D: Floats, A: Floats, B: Floats, positive: bool, workers: Workers) -> None:
+    """Make one damped pass of block coordinate descent over the atoms."""
+    curvatures = np.sort(A.diagonal()[A.diagonal() > 0])
+    damping = DAMPING * curvatures[len(curvatures) // 2] if len(curvatures) else 0.0
+    (n_atoms, length), team = D.shape, workers if PANEL * D.size >= SHARED_PANEL else ALONE
+    strips = aligned_empty(-(-length // STRIP), n_atoms * STRIP)
+    pulls, moves = aligned_empty(PANEL, padded(length)), aligned_empty(PANEL, padded(length))
+    find, shares = partial(find_pulls, D, A, B, strips, pulls), _shares(length, team)
+    for first in range(0, n_atoms, PANEL):
+        team.map(call, [partial(find, first, *columns) for columns in shares])
+        update_atoms(D, A, pulls, moves, first, damping, positive)
+
+
+def _shares(length: int, workers: Workers) -> list[tuple[int, int]]:
+    """Cut the features into a long range for each thread. No result depends on the cuts."""
+    n = max(min(workers.n_threads, length // (4 * STRIP)), 1)
+    return list(pairwise([*(padded(length * i // n, STRIP) for i in range(n)), length]))
 
 
 def total_objective(problem: Problem, codes: Codes, weights: Floats | None = None) -> float:

@@ -2,6 +2,7 @@ import multiprocessing
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -48,6 +49,30 @@ def test_omp_num_threads_is_respected(monkeypatch):
 def test_an_error_in_any_thread_reaches_the_caller():
     with pytest.raises(ZeroDivisionError), Workers(3) as workers:
         workers.map(lambda n: 1 / (n - 50), range(100))
+
+
+def test_an_error_in_a_helper_alone_reaches_the_caller_and_no_thread_is_left():
+    before, both = threading.enumerate(), threading.Barrier(2)
+
+    def fail_in_helper(_):
+        both.wait(30)
+        return 1 / (threading.current_thread() in before)
+
+    with pytest.raises(ZeroDivisionError), Workers(2) as workers:
+        workers.map(fail_in_helper, range(2))
+    assert set(threading.enumerate()) <= set(before)
+
+
+@pytest.mark.parametrize("pause", [0, 0.003], ids=["watching", "asleep"])
+def test_jobs_of_any_size_follow_each_other(pause):
+    def slowly_negate(n):
+        time.sleep(pause * (n % 2))
+        return -n
+
+    with Workers(4) as workers:
+        for size in [2, 9, 0, 3, 1, 4] * 5:
+            assert workers.map(slowly_negate, range(size)) == [*range(0, -size, -1)]
+            time.sleep(pause)
 
 
 @pytest.mark.parametrize(

@@ -2,22 +2,42 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tddl_nb.kernels import rows
-from tddl_nb.kernels.correlate import correlate
+from tddl_nb.kernels import rows, tiles
 from tddl_nb.kernels.lines import LINE
+from tddl_nb.kernels.padding import padded
+from tddl_nb.kernels.tiles import STRIP
 from tddl_nb.kernels.vectors import lay_out
 
+shapes = pytest.mark.parametrize(
+    "n, p, m", [(1, 1, 1), (5, 8, 3), (6, 9, 16), (7, 32, 2), (13, 50, 37), (36, 77, 5)]
+)
 
-@pytest.mark.parametrize("n, p, m", [(0, 3, 2), (1, 1, 1), (5, 8, 3), (6, 9, 16), (13, 50, 37)])
+
+@shapes
 def test_correlations_and_energies(n, p, m):
     rng = np.random.default_rng(0)
-    X, D, n_panels = rng.normal(size=(n, m)), rng.normal(size=(p, m)), -(-p // LINE)
-    panels, C, energies = np.zeros((n_panels, LINE * m)), np.ones((n, n_panels * LINE)), np.ones(n)
-    lay_out(D, panels)
-    correlate(X, panels, C, energies)
+    X, D, energies = rng.normal(size=(n, m)), rng.normal(size=(p, m)), np.ones(n)
+    strips, C = np.zeros((-(-p // STRIP), STRIP * m)), np.ones((n, padded(p, LINE)))
+    lay_out(D, strips)
+    tiles.correlate(X, strips, p, C, energies)
     assert_allclose(C[:, :p], X @ D.T, atol=1e-13)
     assert_allclose(energies, (X**2).sum(axis=1))
     assert not C[:, p:].any()
+
+
+@shapes
+def test_a_product_in_strips_is_the_same_however_its_columns_are_shared(n, p, m):
+    rng, results = np.random.default_rng(0), []
+    A, B = rng.normal(size=(n, m)), rng.normal(size=(m, p))
+    for size in (STRIP, p):
+        strips, out = np.full((-(-p // STRIP), STRIP * m), np.nan), np.zeros((n, padded(p, STRIP)))
+        for start in range(0, p, size):
+            tiles.cut_strips(B, 0, m, start, min(start + size, p), strips)
+            tiles.multiply_strips(A, strips, start, min(start + size, p), out)
+        results.append(out)
+    assert_array_equal(*results)
+    assert_allclose(out[:, :p], A @ B, atol=1e-13)
+    assert not out[:, p:].any()
 
 
 @pytest.mark.parametrize("k", range(10))

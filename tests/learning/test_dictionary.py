@@ -53,6 +53,16 @@ def test_online_steps_are_damped_block_coordinate_passes_whose_atoms_are_average
     assert_allclose(learner.components_, mean, atol=1e-9)
 
 
+def test_long_signals_give_the_same_atoms_however_threads_share_their_features():
+    signals = np.random.default_rng(0).normal(size=(600, 801))
+    learner = DictionaryLearner(
+        dict_init=signals[:150] / 30, lambda1=1.5, n_steps=2, random_state=0
+    )
+    alone, *shared = (learner.set_params(n_threads=n).fit(signals).components_ for n in (1, 2, 5))
+    assert not np.allclose(alone, learner.dict_init, atol=0.01)
+    assert all(np.array_equal(alone, atoms) for atoms in shared)
+
+
 @pytest.mark.parametrize("forgotten", [(), ("latest", "mean", "age")])
 def test_partial_fit_goes_on_from_the_components(forgotten):
     learner = DictionaryLearner(24, lambda1=0.2, n_steps=1, random_state=0).fit(X)
