@@ -22,7 +22,7 @@ from tddl_nb.kernels.tiles import STRIP, correlate
 from tddl_nb.kernels.vectors import all_within, lay_out
 
 SMALL_DICTIONARY = 2**15  # entries, up to which our own product is quicker than that of BLAS
-SHARED_GRAM = 2**25  # multiplications in D D^T that are worth a second thread
+SHARED_GRAM = 2**24  # multiplications in D D^T that are worth a second thread
 
 #: The fewest atoms, features and entries of a dictionary for which rounding saves time.
 ROUNDED_ATOMS, ROUNDED_FEATURES, ROUNDED_ENTRIES = 96, 32, 2**15

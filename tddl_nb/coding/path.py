@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tddl_nb.base.checks import as_numbers, flag, non_negative, one_of, whole_number
-from tddl_nb.base.threads import Workers
+from tddl_nb.base.threads import ALONE, Workers
 from tddl_nb.coding.follow import PathFollower
 from tddl_nb.coding.norms import atom_norms, squared_norms
 from tddl_nb.kernels.active_set import Method
@@ -212,7 +212,7 @@ def lars_path(
     if one_of(method, "method", METHODS) == "lar" and positive:
         raise ValueError("LAR coefficients may cross zero, so positive=True needs method='lasso'.")
     threads = Workers(n_threads)
-    with threads if design.size > TINY else nullcontext(Workers(1)) as workers:
+    with threads if design.size > TINY else nullcontext(ALONE) as workers:
         norms = atom_norms(design, "X", columns=True)
         squared_norms(response, "y")
         follower = PathFollower(

@@ -5,7 +5,7 @@ Threads share this work by features. Each then keeps its own columns of ``B`` in
 
 from tddl_nb.kernels.jit import Floats, Indices, kernel
 from tddl_nb.kernels.loops import plain_range
-from tddl_nb.kernels.rows import fetch, subtract_rows
+from tddl_nb.kernels.rows import subtract_rows
 from tddl_nb.kernels.sgd import project
 from tddl_nb.kernels.tiles import cut_strips, multiply_strips
 from tddl_nb.kernels.vectors import add_multiple, natural
@@ -33,7 +33,6 @@ def add_signal_products(
     starts, atoms, values = codes
     _scale(B, kept, start, stop)
     for n in plain_range(len(X)):
-        fetch(X, n + 2, start, stop)
         x = X[n][start:stop]
         for i in plain_range(starts[n], starts[n + 1]):
             add_multiple(B[natural(atoms[i])][start:], weight * values[i], x, len(x))
@@ -83,8 +82,6 @@ def update_atoms(
     for i in range(min(len(pulls), len(D) - first)):
         j = first + i
         atom, move = D[j], moves[i][:length]
-        fetch(pulls, i + 1, 0, length)
-        fetch(D, j + 1, 0, length)
         for t in range(length):
             move[t] = pulls[i, t]
         subtract_rows(moves, A[j, first:], i, move)

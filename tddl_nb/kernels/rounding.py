@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from tddl_nb.kernels.jit import Floats, kernel
 from tddl_nb.kernels.packs import WIDTH, store
+from tddl_nb.kernels.rows import next_four
 from tddl_nb.kernels.sums import add_pairs, as_pack, no_sums
 
 FULL_SCALE = 2**15 - 1
@@ -28,16 +29,16 @@ def round_rows(X: Floats, units: Floats, rounded: NDArray[np.int16]) -> None:
 @kernel
 def multiply_rounded(rows: Pairs, factors: Floats, panels: Pairs, out: Floats) -> None:
     """Write each row's dot products with all atoms, times its factor. Four rows go together."""
-    last = len(rows) - 1
-    for h in range(0, len(rows), 4):
-        i, j, k = min(h + 1, last), min(h + 2, last), min(h + 3, last)
-        w, x, y, z = rows[h], rows[i], rows[j], rows[k]
+    n = len(rows)
+    for h in range(0, n, 4):
+        w, x, y, z = next_four(rows, h, n)
+        targets, scales = next_four(out, h, n), next_four(factors, h, n)
         for pack in range(len(panels)):
             panel, p, q, r, s = panels[pack], no_sums(), no_sums(), no_sums(), no_sums()
             for t in range(len(w)):
                 p, q = add_pairs(p, w[t], panel, t * WIDTH), add_pairs(q, x[t], panel, t * WIDTH)
                 r, s = add_pairs(r, y[t], panel, t * WIDTH), add_pairs(s, z[t], panel, t * WIDTH)
-            store(out[h], pack * WIDTH, factors[h] * as_pack(p))
-            store(out[i], pack * WIDTH, factors[i] * as_pack(q))
-            store(out[j], pack * WIDTH, factors[j] * as_pack(r))
-            store(out[k], pack * WIDTH, factors[k] * as_pack(s))
+            store(targets[0], pack * WIDTH, scales[0] * as_pack(p))
+            store(targets[1], pack * WIDTH, scales[1] * as_pack(q))
+            store(targets[2], pack * WIDTH, scales[2] * as_pack(r))
+            store(targets[3], pack * WIDTH, scales[3] * as_pack(s))

@@ -87,13 +87,6 @@ def multiply(M: Floats, x: Floats, out: Floats) -> None:
 
 
 @kernel
-def fetch(M: Floats, row: int, start: int, stop: int) -> None:
-    """Ask the memory for ``M[row, start:stop]``, which need not exist."""
-    for t in plain_range(start, stop, LINE):
-        prefetch(M, row * M.shape[1] + t)
-
-
-@kernel
 def copy_rows(M: Floats, rows: Indices, out: Floats) -> None:
     """Do ``out[:] = M[rows]``, and ask the memory for each row some time before its turn."""
     length, whole = M.shape[1], M.shape[1] // LINE * LINE

@@ -185,12 +185,12 @@ class DictionaryLearner(ReconstructingMixin, Learner):
         n_atoms = atom_count(self.n_components, D, len(X))
         require_room(n_atoms, X.shape[1])
         self.lambda1_, self.lambda2_ = penalties(X, self.lambda1, self.lambda2, rng)
-        sample = take(X, some_of(len(X), max(SAMPLE, 2 * n_atoms), rng))
+        sample = some_of(len(X), max(SAMPLE, 2 * n_atoms), rng)
         if D is None:
-            D = draw_atoms(sample, n_atoms, self.positive_dict, rng)
+            D = draw_atoms(take(X, sample), n_atoms, self.positive_dict, rng)
         else:
             D = into_unit_ball(np.maximum(D, 0.0) if self.positive_dict else D)
-        require_codes(Problem(D, **self._coding_options()), sample)
+        require_codes(Problem(D, **self._coding_options()), X, sample)
         self._set_components(D)
         self.statistics_ = {}
         self.n_steps_, self.history_ = 0, {"objective": np.zeros(0)}

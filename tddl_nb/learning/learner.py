@@ -12,7 +12,8 @@ from tddl_nb.base.threads import row_blocks
 from tddl_nb.coding.encode import encode_any
 from tddl_nb.coding.estimator import CodingEstimator
 from tddl_nb.coding.problem import Problem
-from tddl_nb.kernels.jit import Floats
+from tddl_nb.kernels.jit import Floats, Indices
+from tddl_nb.learning.defaults import take
 
 
 class Learner(CodingEstimator):
@@ -67,14 +68,14 @@ def into_unit_ball(D: Floats) -> Floats:
 def require_room(n_atoms: int, n_features: int) -> None:
     """Refuse a dictionary whose Gram matrix and statistics cannot fit."""
     what = f"Learning {n_atoms:,} atoms, with their Gram matrix,"
-    require_memory(8 * n_atoms * (4 * n_atoms + 10 * n_features), what, "Lower n_components.")
+    require_memory(8 * n_atoms * (4 * n_atoms + 11 * n_features), what, "Lower n_components.")
 
 
-def require_codes(problem: Problem, X: Floats) -> None:
-    """Refuse a ``lambda1`` at which all codes of the sample ``X`` are zero."""
+def require_codes(problem: Problem, X: Any, sample: Indices) -> None:
+    """Refuse a ``lambda1`` at which all codes of a ``sample`` of the rows of ``X`` are zero."""
     largest = -np.inf
-    for rows in row_blocks(len(X), 64):
-        correlations = X[rows] @ problem.task.dictionary.T
+    for part in row_blocks(len(sample), 64):
+        correlations = take(X, sample[part]) @ problem.task.dictionary.T
         largest = max(largest, (correlations if problem.task.positive else abs(correlations)).max())
         if largest > problem.task.lambda1:
             return

@@ -163,7 +163,7 @@ def draw_atoms(
     X = np.maximum(X, 0.0) if positive else X
     priority = rng.random(len(X)) * (1.0 if errors is None else errors)
     order = np.argsort(-priority)
-    drawn = X[order[X[order].any(axis=1)][:n_atoms]]
+    drawn = X[order[np.take(X.any(axis=1), order)][:n_atoms]]
     noise = rng.normal(size=(n_atoms - len(drawn), X.shape[1]))
     atoms = np.vstack([drawn, np.abs(noise) if positive else noise])
     return atoms / np.linalg.norm(atoms, axis=1, keepdims=True)

@@ -33,7 +33,6 @@ from tddl_nb.learning.defaults import (
     is_auto,
     penalties,
     some_of,
-    take,
 )
 from tddl_nb.learning.descent import Descent, Model, Rates
 from tddl_nb.learning.dictionary import DictionaryLearner
@@ -209,7 +208,7 @@ class TaskDrivenEstimator(Learner):
         codes = []
         for D in dictionaries:
             problem = Problem(D, **self._coding_options())
-            require_codes(problem, take(X, fitted[some_of(len(fitted), SAMPLE, rng)].signals()[0]))
+            require_codes(problem, X, fitted[some_of(len(fitted), SAMPLE, rng)].signals()[0])
             codes.append(pooled_codes(problem, X, fitted, self.n_threads))
         if is_auto(self.nu):
             chosen = some_of(len(fitted), 3 * SAMPLE, rng)
