@@ -1,5 +1,6 @@
 """The one way in which kernels are compiled, and a disk cache that cannot go stale."""
 
+import gc
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -31,6 +32,16 @@ class _Callee(CPUDispatcher):
 class _Kernel(CPUDispatcher):
     """A kernel as Python calls it. Unpacking Python's arguments takes longer to compile than
     most kernels do, so other kernels are given a twin that cannot do that."""
+
+    def compile(self, sig: Any) -> Any:
+        """Compile without Python's searches for garbage, which would add a tenth to the time."""
+        if collecting := gc.isenabled():
+            gc.disable()
+        try:
+            return super().compile(sig)
+        finally:
+            if collecting:
+                gc.enable()
 
     @cached_property
     def _twin(self) -> _Callee:

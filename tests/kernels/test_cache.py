@@ -1,5 +1,6 @@
 """The disk cache, on a copy of the package, with a small kernel that compiles quickly."""
 
+import gc
 import os
 import shutil
 import subprocess
@@ -7,8 +8,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from numba import TypingError
 
 import tddl_nb
+from tddl_nb.kernels.sgd import project
 
 SCRIPT = """
 import numpy as np
@@ -45,3 +48,14 @@ def test_no_writable_cache_folder(folder):
     blocker.write_text("A file in the folder's place stops root too.")
     nowhere = {"HOME": str(blocker), "XDG_CACHE_HOME": str(blocker)}
     assert run(folder, **nowhere) == run(folder, **nowhere) == [b"0.8", b"0"]
+
+
+@pytest.mark.parametrize("collecting", [False, True])
+def test_even_a_failed_compilation_leaves_the_garbage_collector_as_it_was(collecting):
+    (gc.enable if collecting else gc.disable)()
+    try:
+        with pytest.raises(TypingError):
+            project(1.0, False)
+        assert gc.isenabled() == collecting
+    finally:
+        gc.enable()
