@@ -15,8 +15,8 @@ from tddl_nb.coding.workspace import grown_active_set, grown_codes, new_active_s
 from tddl_nb.kernels.active_set import Method, Status, Task
 from tddl_nb.kernels.block import ENCODERS, NEW, Codes
 from tddl_nb.kernels.jit import Floats, read_only
-from tddl_nb.kernels.packs import WIDTH
-from tddl_nb.kernels.padding import CACHE_LINE, aligned_copy, aligned_zeros, padded, padded_zeros
+from tddl_nb.kernels.lines import BROAD
+from tddl_nb.kernels.padding import CACHE_LINE, aligned_copy, aligned_zeros, padded_zeros
 from tddl_nb.kernels.rounding import FULL_SCALE, Pairs, multiply_rounded, round_rows
 from tddl_nb.kernels.tiles import STRIP, correlate
 from tddl_nb.kernels.vectors import all_within, lay_out
@@ -150,13 +150,13 @@ class RoundedCoder(Coder):
         atoms, ones = _rounded(read_only(D), np.full(len(D), unit)), np.ones(len(D))
         if self.gram is None:
             self.gram = new_gram(len(D), np.int32)
-            self._panels = padded_zeros(padded(len(D)) // WIDTH, WIDTH * atoms.shape[1], np.int32)
+            self._panels = aligned_zeros(-(-len(D) // BROAD), BROAD * atoms.shape[1], np.int32)
             D = D if D.ctypes.data % CACHE_LINE == 0 else aligned_copy(D)  # a borrowed one
         self.task = self.task._replace(dictionary=D, lazy=False, unit=unit)
         lay_out(atoms, self._panels)
 
         def multiply(rows: slice) -> None:
-            panels = self._panels[: padded(rows.stop) // WIDTH]
+            panels = self._panels[: -(-rows.stop // BROAD)]
             multiply_rounded(atoms[rows], ones, panels, self.gram[rows])
 
         fill_symmetric(self.gram, multiply, math.ceil(self.task.lambda2 / unit**2), workers)

@@ -8,18 +8,22 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
 from numba.core.codegen import get_host_cpu_features
 
 from tddl_nb.kernels.packs import VectorType, address, copies, primitive
 
 LINE = 8
-WIDE = 2 * LINE if "+avx512f" in get_host_cpu_features() else LINE  # two vector registers
+_CHOSEN = config.CPU_FEATURES  # type: ignore[attr-defined]
+_FEATURES = get_host_cpu_features() if _CHOSEN is None else _CHOSEN  # as in the key of the cache
+WIDE = 2 * LINE if "+avx512f" in _FEATURES else LINE  # two vector registers
+BROAD = 2 * WIDE  # four
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LINE)
 _LANES = ir.VectorType(ir.IntType(64), LINE)([*range(LINE)])
 _LINE = VectorType("Line", _VECTOR)
 _WIDE = _LINE if WIDE == LINE else VectorType("Wide", ir.VectorType(ir.DoubleType(), WIDE))
+BROAD_PACK = VectorType("Broad", ir.VectorType(ir.DoubleType(), BROAD))
 
 
 def _load(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> Any:
@@ -40,6 +44,12 @@ def zero_line(_: Any) -> Any:
 def zero_wide(_: Any) -> Any:
     """Return ``np.zeros(WIDE)``."""
     return _WIDE(), lambda *_: _WIDE.vector(None)
+
+
+@primitive
+def zero_broad(_: Any) -> Any:
+    """Return ``np.zeros(BROAD)``."""
+    return BROAD_PACK(), lambda *_: BROAD_PACK.vector(None)
 
 
 @primitive

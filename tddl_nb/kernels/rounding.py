@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tddl_nb.kernels.jit import Floats, kernel
-from tddl_nb.kernels.packs import WIDTH, store
+from tddl_nb.kernels.lines import BROAD
+from tddl_nb.kernels.packs import store
 from tddl_nb.kernels.rows import next_four
 from tddl_nb.kernels.sums import add_pairs, as_pack, no_sums
 
@@ -36,9 +37,9 @@ def multiply_rounded(rows: Pairs, factors: Floats, panels: Pairs, out: Floats) -
         for pack in range(len(panels)):
             panel, p, q, r, s = panels[pack], no_sums(), no_sums(), no_sums(), no_sums()
             for t in range(len(w)):
-                p, q = add_pairs(p, w[t], panel, t * WIDTH), add_pairs(q, x[t], panel, t * WIDTH)
-                r, s = add_pairs(r, y[t], panel, t * WIDTH), add_pairs(s, z[t], panel, t * WIDTH)
-            store(targets[0], pack * WIDTH, scales[0] * as_pack(p))
-            store(targets[1], pack * WIDTH, scales[1] * as_pack(q))
-            store(targets[2], pack * WIDTH, scales[2] * as_pack(r))
-            store(targets[3], pack * WIDTH, scales[3] * as_pack(s))
+                p, q = add_pairs(p, w[t], panel, t * BROAD), add_pairs(q, x[t], panel, t * BROAD)
+                r, s = add_pairs(r, y[t], panel, t * BROAD), add_pairs(s, z[t], panel, t * BROAD)
+            store(targets[0], pack * BROAD, scales[0] * as_pack(p))
+            store(targets[1], pack * BROAD, scales[1] * as_pack(q))
+            store(targets[2], pack * BROAD, scales[2] * as_pack(r))
+            store(targets[3], pack * BROAD, scales[3] * as_pack(s))

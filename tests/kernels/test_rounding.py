@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from tddl_nb.kernels.packs import WIDTH
-from tddl_nb.kernels.padding import padded, padded_zeros
+from tddl_nb.kernels.lines import BROAD
+from tddl_nb.kernels.padding import aligned_zeros, padded_zeros
 from tddl_nb.kernels.rounding import FULL_SCALE, multiply_rounded, round_rows
 from tddl_nb.kernels.vectors import lay_out
 
@@ -16,7 +16,7 @@ def test_products_of_rounded_rows_are_exact_at_full_scale(n, length, dtype):
     units = np.linalg.norm(X, axis=1) / FULL_SCALE
     pairs = np.full((n, (length + 1) // 2), -1, np.int32)
     round_rows(X, units, pairs.view(np.int16))
-    panels = padded_zeros(padded(n) // WIDTH, WIDTH * pairs.shape[1], np.int32)
+    panels = aligned_zeros(-(-n // BROAD), BROAD * pairs.shape[1], np.int32)
     lay_out(pairs, panels)
     out, whole = padded_zeros(n, n, dtype), np.rint(X / units[:, None]).astype(np.int64)
     multiply_rounded(pairs, np.ones(n), panels, out)
