@@ -1,6 +1,7 @@
 """The atom update of online dictionary learning (Mairal, Bach, Ponce and Sapiro 2009).
 
-Threads share this work by features. Each then keeps its own columns of ``B`` in its cache.
+Threads share the statistics by atoms: a core fetches beyond what it writes, so two that wrote
+halves of the same rows would keep taking them from each other. They share the pulls by features.
 """
 
 from tddl_nb.kernels.jit import Floats, Indices, kernel
@@ -17,7 +18,7 @@ Sparse = tuple[Indices, Indices, Floats]  # codes: their starts, atoms and value
 def add_code_products(codes: Sparse, kept: float, weight: float, A: Floats) -> None:
     """Multiply ``A`` by ``kept``, and add ``weight * a a^T`` for each code."""
     starts, atoms, values = codes
-    _scale(A, kept, 0, len(A))
+    _scale(A, kept)
     for n in plain_range(len(starts) - 1):
         for i in plain_range(starts[n], starts[n + 1]):
             row, share = A[natural(atoms[i])], weight * values[i]
@@ -27,21 +28,21 @@ def add_code_products(codes: Sparse, kept: float, weight: float, A: Floats) -> N
 
 @kernel
 def add_signal_products(
-    codes: Sparse, X: Floats, kept: float, weight: float, B: Floats, start: int, stop: int
+    codes: Sparse, X: Floats, kept: float, weight: float, B: Floats, first: int, last: int
 ) -> None:
-    """Do the same with ``a x^T``, in the columns of ``B`` from ``start`` to ``stop``."""
+    """Do the same with ``a x^T``, in the rows ``B[first:last]``."""
     starts, atoms, values = codes
-    _scale(B, kept, start, stop)
+    _scale(B[first:last], kept)
     for n in plain_range(len(X)):
-        x = X[n][start:stop]
         for i in plain_range(starts[n], starts[n + 1]):
-            add_multiple(B[natural(atoms[i])][start:], weight * values[i], x, len(x))
+            if first <= atoms[i] < last:
+                add_multiple(B[natural(atoms[i])], weight * values[i], X[n], X.shape[1])
 
 
 @kernel
-def _scale(M: Floats, factor: float, start: int, stop: int) -> None:
+def _scale(M: Floats, factor: float) -> None:
     for j in plain_range(len(M)):
-        for t in range(natural(start), stop):
+        for t in range(M.shape[1]):
             M[j, t] *= factor
 
 

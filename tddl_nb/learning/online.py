@@ -111,7 +111,8 @@ def add_statistics(
     """Multiply ``A`` and ``B`` by ``kept``; add ``weight`` times each ``a a^T`` and ``a x^T``."""
     team = workers if codes.starts[-1] * X.shape[1] >= SHARED_SUMS else ALONE
     to_B = partial(add_signal_products, codes[:3], X, kept, weight, B)
-    jobs = [partial(to_B, *columns) for columns in _shares(X.shape[1], team)]
+    shares = row_blocks(len(B), -(-len(B) // team.n_threads))  # no result depends on them
+    jobs = [partial(to_B, atoms.start, atoms.stop) for atoms in shares]
     team.map(call, [*jobs, partial(add_code_products, codes[:3], kept, weight, A)])
 
 
