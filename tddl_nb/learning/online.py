@@ -29,7 +29,7 @@ AVERAGING = 2  # the same for the atoms of step s, in the mean that is the resul
 DAMPING = 0.75  # added to every atom's curvature, as a share of the median one
 PANEL = 36  # atoms updated from one matrix product
 SHARED_PANEL = 2**20  # multiplications in that product that are worth a second thread
-SHARED_SUMS = 2**21  # the same for adding a batch to the statistics
+SHARED_SUMS = 2**19  # the same for adding a batch to the statistics
 IDLE_SIGNALS = 30  # an atom is redrawn once this many signals for each atom have not used it
 
 
