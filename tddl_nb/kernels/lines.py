@@ -1,7 +1,8 @@
 """Lines: short packs of ``LINE`` floats, which fill one cache line.
 
 They serve the arrays with an entry for each active atom. Those are so short that a loop over
-single numbers spends longer on starting and stopping than on its work.
+single numbers spends longer on starting and stopping than on its work. Wide and broad packs follow
+the processor. They serve loops that hold several sums, which must all fit in its registers.
 """
 
 from typing import Any
@@ -70,6 +71,16 @@ def line(_: Any, array: Any, start: Any) -> Any:
         return _load(context, builder, array, *values)
 
     return _LINE(array, types.intp), emit
+
+
+@primitive
+def load_broad(_: Any, array: Any, start: Any) -> Any:
+    """Return ``array[start : start + BROAD]``."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(address(context, builder, array, values[0], values[1], BROAD), align=8)
+
+    return BROAD_PACK(array, types.intp), emit
 
 
 @primitive

@@ -34,12 +34,12 @@ def multiply_rounded(rows: Pairs, factors: Floats, panels: Pairs, out: Floats) -
     for h in range(0, n, 4):
         w, x, y, z = next_four(rows, h, n)
         targets, scales = next_four(out, h, n), next_four(factors, h, n)
-        for pack in range(len(panels)):
-            panel, p, q, r, s = panels[pack], no_sums(), no_sums(), no_sums(), no_sums()
+        for group in range(len(panels)):
+            panel, p, q, r, s = panels[group], no_sums(), no_sums(), no_sums(), no_sums()
             for t in range(len(w)):
                 p, q = add_pairs(p, w[t], panel, t * BROAD), add_pairs(q, x[t], panel, t * BROAD)
                 r, s = add_pairs(r, y[t], panel, t * BROAD), add_pairs(s, z[t], panel, t * BROAD)
-            store(targets[0], pack * BROAD, scales[0] * as_pack(p))
-            store(targets[1], pack * BROAD, scales[1] * as_pack(q))
-            store(targets[2], pack * BROAD, scales[2] * as_pack(r))
-            store(targets[3], pack * BROAD, scales[3] * as_pack(s))
+            store(targets[0], group * BROAD, scales[0] * as_pack(p))
+            store(targets[1], group * BROAD, scales[1] * as_pack(q))
+            store(targets[2], group * BROAD, scales[2] * as_pack(r))
+            store(targets[3], group * BROAD, scales[3] * as_pack(s))

@@ -8,7 +8,7 @@ import math
 from tddl_nb.kernels.block import Codes
 from tddl_nb.kernels.cholesky import solve
 from tddl_nb.kernels.jit import Floats, kernel, reordered_kernel
-from tddl_nb.kernels.lines import BROAD, load_like, zero_broad
+from tddl_nb.kernels.lines import BROAD, load_broad, zero_broad
 from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.packs import store
 from tddl_nb.kernels.vectors import add_multiple, dot, natural
@@ -42,7 +42,6 @@ def add_gradients(
     ``mu[n]`` is the weight of signal ``n``'s unsupervised loss. Only active atoms take part.
     """
     n_scores, in_alpha, beta, R = W.shape[1], scratch[0], scratch[1], scratch[2:]
-    zeros = zero_broad()
     for n in plain_range(len(X)):
         atoms = codes.atoms[codes.starts[n] : codes.starts[n + 1]]
         alpha = codes.values[codes.starts[n] : codes.starts[n + 1]]
@@ -58,13 +57,13 @@ def add_gradients(
 
         # The gradient in D is (x - D alpha) (beta - mu alpha)^T - D beta alpha^T.
         for start in plain_range(0, D.shape[1], BROAD):  # as many features as the registers hold
-            residual, D_beta = load_like(zeros, X[n], start), zeros
+            residual, D_beta = load_broad(X[n], start), zero_broad()
             for i in plain_range(k):
-                atom = load_like(zeros, D[natural(atoms[i])], start)
+                atom = load_broad(D[natural(atoms[i])], start)
                 residual, D_beta = residual - alpha[i] * atom, D_beta + beta[i] * atom
             for i in plain_range(k):
                 row, a, b = D_gradient[natural(atoms[i])], alpha[i], beta[i] - mu[n] * alpha[i]
-                store(row, start, load_like(zeros, row, start) + b * residual - a * D_beta)
+                store(row, start, load_broad(row, start) + b * residual - a * D_beta)
 
 
 @reordered_kernel

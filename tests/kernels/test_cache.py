@@ -59,3 +59,11 @@ def test_even_a_failed_compilation_leaves_the_garbage_collector_as_it_was(collec
         assert gc.isenabled() == collecting
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("features, lanes", [("", b"16"), ("+avx512f", b"32")])
+def test_layouts_follow_the_processor_that_the_cache_is_for_and_not_the_host(features, lanes):
+    """Python lays arrays out for kernels that another computer may have compiled."""
+    script = "from tddl_nb.kernels.lines import BROAD; print(BROAD)"
+    env = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
+    assert subprocess.check_output([sys.executable, "-c", script], env=env).strip() == lanes

@@ -53,7 +53,7 @@ def test_online_steps_are_damped_block_coordinate_passes_whose_atoms_are_average
     assert_allclose(learner.components_, mean, atol=1e-9)
 
 
-def test_long_signals_give_the_same_atoms_however_threads_share_their_features():
+def test_long_signals_give_the_same_atoms_however_threads_share_the_work():
     signals = np.random.default_rng(0).normal(size=(600, 801))
     learner = DictionaryLearner(
         dict_init=signals[:150] / 30, lambda1=1.5, n_steps=2, random_state=0
