@@ -1,7 +1,7 @@
 """The atom update of online dictionary learning (Mairal, Bach, Ponce and Sapiro 2009).
 
-Threads share the statistics by atoms: a core fetches beyond what it writes, so two that wrote
-halves of the same rows would keep taking them from each other. They share the pulls by features.
+Threads share the pulls by features, but the statistics by atoms: two cores that add to halves of
+the same rows can be no faster than one.
 """
 
 from tddl_nb.kernels.jit import Floats, Indices, kernel
