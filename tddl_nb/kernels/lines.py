@@ -27,8 +27,8 @@ _WIDE = _LINE if WIDE == LINE else VectorType("Wide", ir.VectorType(ir.DoubleTyp
 BROAD_PACK = VectorType("Broad", ir.VectorType(ir.DoubleType(), BROAD))
 
 
-def _load(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> Any:
-    return builder.load(address(context, builder, kind, array, start, LINE), align=8)
+def _load(context: Any, builder: Any, kind: Any, array: Any, start: Any, n: int = LINE) -> Any:
+    return builder.load(address(context, builder, kind, array, start, n), align=8)
 
 
 def _lanes_that_are(builder: Any, relation: str, lane: Any) -> Any:
@@ -78,7 +78,7 @@ def load_broad(_: Any, array: Any, start: Any) -> Any:
     """Return ``array[start : start + BROAD]``."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(address(context, builder, array, values[0], values[1], BROAD), align=8)
+        return _load(context, builder, array, values[0], values[1], BROAD)
 
     return BROAD_PACK(array, types.intp), emit
 
@@ -88,8 +88,7 @@ def load_like(_: Any, pack: Any, array: Any, start: Any) -> Any:
     """Return ``array[start : start + len(pack)]``."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        place = address(context, builder, array, values[1], values[2], pack.vector.count)
-        return builder.load(place, align=8)
+        return _load(context, builder, array, values[1], values[2], pack.vector.count)
 
     return pack(pack, array, types.intp), emit
 
