@@ -37,10 +37,10 @@ def stagewise(X, y, step, n_steps):
     return a
 
 
-def block_coordinate_pass(D, A, B, positive=False, damping=0.0):
+def block_coordinate_pass(D, A, B, positive=False, damping=0.0, stride=1.0):
     D = D.copy()
     for j in np.flatnonzero(A.diagonal()):
-        atom = D[j] + (B[j] - A[j] @ D) / (A[j, j] + damping)
+        atom = D[j] + stride * (B[j] - A[j] @ D) / (A[j, j] + damping)
         atom = np.maximum(atom, 0) if positive else atom
         D[j] = atom / max(np.linalg.norm(atom), 1)
     return D

@@ -1,42 +1,58 @@
 """The atom update of online dictionary learning (Mairal, Bach, Ponce and Sapiro 2009).
 
-Threads share the pulls by features, but the statistics by atoms: two cores that add to halves of
-the same rows can be no faster than one.
+Atoms are moved in order, a panel at a time. Most of the work is a matrix product, and most of that
+does not involve the panel before. So threads take panels in turn, and seldom wait for each other.
 """
+
+from typing import NamedTuple
 
 from tddl_nb.kernels.jit import Floats, Indices, kernel
 from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.rows import subtract_rows
 from tddl_nb.kernels.sgd import project
-from tddl_nb.kernels.tiles import cut_strips, multiply_strips
+from tddl_nb.kernels.tiles import add_product, cut_strips
 from tddl_nb.kernels.vectors import add_multiple, natural
+from tddl_nb.kernels.waiting import post, watch
 
 Sparse = tuple[Indices, Indices, Floats]  # codes: their starts, atoms and values
+STRIDE = 1.5  # times the step to an atom's best place; any number below 2 still goes downhill
+
+
+class Sweep(NamedTuple):
+    """One pass over the atoms, which the threads share."""
+
+    D: Floats
+    A: Floats
+    B: Floats
+    strips: Floats  # D again, cut for the matrix product
+    board: Indices  # (1,) how many atoms have been moved
+    positive: bool
 
 
 @kernel
-def add_code_products(codes: Sparse, kept: float, weight: float, A: Floats) -> None:
-    """Multiply ``A`` by ``kept``, and add ``weight * a a^T`` for each code."""
-    starts, atoms, values = codes
-    _scale(A, kept)
-    for n in plain_range(len(starts) - 1):
-        for i in plain_range(starts[n], starts[n + 1]):
-            row, share = A[natural(atoms[i])], weight * values[i]
-            for j in plain_range(starts[n], starts[n + 1]):
-                row[natural(atoms[j])] += share * values[j]
-
-
-@kernel
-def add_signal_products(
-    codes: Sparse, X: Floats, kept: float, weight: float, B: Floats, first: int, last: int
+def add_products(
+    codes: Sparse,
+    X: Floats,
+    kept: float,
+    weight: float,
+    A: Floats,
+    B: Floats,
+    rows: tuple[int, int],
 ) -> None:
-    """Do the same with ``a x^T``, in the rows ``B[first:last]``."""
-    starts, atoms, values = codes
+    """In some rows, multiply by ``kept`` and add ``weight`` times each ``a a^T`` and ``a x^T``.
+
+    Threads take rows, not features: two that add to halves of the same rows are no faster than one.
+    """
+    (starts, atoms, values), (first, last) = codes, rows
+    _scale(A[first:last], kept)
     _scale(B[first:last], kept)
     for n in plain_range(len(X)):
         for i in plain_range(starts[n], starts[n + 1]):
             if first <= atoms[i] < last:
-                add_multiple(B[natural(atoms[i])], weight * values[i], X[n], X.shape[1])
+                row, share = A[natural(atoms[i])], weight * values[i]
+                add_multiple(B[natural(atoms[i])], share, X[n], X.shape[1])
+                for j in plain_range(starts[n], starts[n + 1]):
+                    row[natural(atoms[j])] += share * values[j]
 
 
 @kernel
@@ -47,51 +63,52 @@ def _scale(M: Floats, factor: float) -> None:
 
 
 @kernel
-def find_pulls(
-    D: Floats,
-    A: Floats,
-    B: Floats,
-    strips: Floats,
-    pulls: Floats,
-    first: int,
-    start: int,
-    stop: int,
-) -> None:
-    """Write a panel of rows of ``B - A D``, from ``first`` on, in the columns of one thread.
+def start_panel(sweep: Sweep, first: int, last: int, slopes: Floats) -> None:
+    """Write a panel's rows of ``A D - B``, but for the terms of the atoms before it."""
+    for j in plain_range(first, last):
+        for t in range(sweep.B.shape[1]):
+            slopes[j - first, t] = -sweep.B[j, t]
+    add_product(sweep.A[first:last], sweep.strips, first, len(sweep.D), slopes)
 
-    Panels come in order. The first cuts ``D`` into ``strips``, and each later one renews the
-    atoms of the panel before.
+
+@kernel
+def finish_panel(
+    sweep: Sweep, first: int, last: int, slopes: Floats, included: int, damping: float
+) -> int:
+    """Add the terms of the earlier atoms as they are moved, and then move the panel.
+
+    Return ``last`` or, if the wait grows long, how many atoms are ``included`` so far.
     """
-    cut_strips(D, max(first - len(pulls), 0), first or len(D), start, stop, strips)
-    rows = A[first : first + len(pulls)]
-    multiply_strips(rows, strips, start, stop, pulls)
-    for i in plain_range(len(rows)):
-        for t in range(natural(start), stop):
-            pulls[i, t] = B[first + i, t] - pulls[i, t]
+    while included < first:
+        moved = watch(sweep.board, 0, included + 1)
+        if moved == included:
+            return included
+        add_product(sweep.A[first:last], sweep.strips, included, moved, slopes)
+        included = moved
+    update_atoms(sweep.D, sweep.A, first, slopes[: last - first], damping, sweep.positive)
+    cut_strips(sweep.D, first, last, sweep.strips)
+    post(sweep.board, 0, last)
+    return last
 
 
 @kernel
 def update_atoms(
-    D: Floats, A: Floats, pulls: Floats, moves: Floats, first: int, damping: float, positive: bool
+    D: Floats, A: Floats, first: int, slopes: Floats, damping: float, positive: bool
 ) -> None:
     """Move each atom in turn towards its best place, with the others fixed.
 
-    This handles the atoms from ``first`` on for which ``pulls`` holds the rows of ``B - A D``.
-    One matrix product gives those; what the earlier atoms' ``moves`` change is subtracted here.
+    This handles the atoms from ``first`` on for which ``slopes`` holds the rows of ``A D - B``.
+    Once an atom has moved, its row holds its old place minus the new, to correct the later slopes.
     """
-    length = D.shape[1]
-    for i in range(min(len(pulls), len(D) - first)):
+    for i in range(len(slopes)):
         j = first + i
-        atom, move = D[j], moves[i][:length]
-        for t in range(length):
-            move[t] = pulls[i, t]
-        subtract_rows(moves, A[j, first:], i, move)
-        step = 1.0 / (A[j, j] + damping) if A[j, j] > 0.0 else 0.0
-        for t in range(length):  # the old atom waits in the place of its move
-            atom[t], move[t] = atom[t] + step * move[t], atom[t]
+        atom, slope = D[j], slopes[i][: D.shape[1]]
+        subtract_rows(slopes, A[j, first:], i, slope)
+        step = STRIDE / (A[j, j] + damping) if A[j, j] > 0.0 else 0.0
+        for t in range(len(atom)):
+            atom[t], slope[t] = atom[t] - step * slope[t], atom[t]
         project(atom, positive)
-        for t in range(length):
-            move[t] = atom[t] - move[t]
+        add_multiple(slope, -1.0, atom, len(atom))
 
 
 @kernel

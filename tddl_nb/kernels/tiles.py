@@ -19,18 +19,24 @@ TOGETHER = 6  # rows, whose sums fill the vector registers of common processors
 
 @kernel
 def multiply_tile(
-    A: Floats, f: int, strips: Floats, column: int, zeros: Any, out: Floats, wanted: Any
+    A: Floats, f: int, strips: Floats, column: int, zeros: Any, out: Floats, terms: Any, wanted: Any
 ) -> None:
     """Write a tile of ``A @ B``: rows from ``f`` on, and as many columns as there are ``zeros``.
 
+    ``terms`` gives the range of terms in the sums, and whether they are added to what is there.
     What is ``wanted`` next is an array, a place in it, and how many entries to fetch each turn.
     """
-    strip, (later, place, pace) = strips[column // STRIP][column % STRIP :], wanted
+    strip, (start, stop, adding) = strips[column // STRIP][column % STRIP :], terms
+    later, place, pace = wanted
     last = len(A) - 1
     g, h, i = min(f + 1, last), min(f + 2, last), min(f + 3, last)
     j, k = min(f + 4, last), min(f + 5, last)
     p = q = r = s = u = v = zeros
-    for t in plain_range(A.shape[1]):
+    if adding:
+        p, q = load_like(zeros, out[f], column), load_like(zeros, out[g], column)
+        r, s = load_like(zeros, out[h], column), load_like(zeros, out[i], column)
+        u, v = load_like(zeros, out[j], column), load_like(zeros, out[k], column)
+    for t in plain_range(start, stop):
         b = load_like(zeros, strip, t * STRIP)
         p, q, r = p + A[f, t] * b, q + A[g, t] * b, r + A[h, t] * b
         s, u, v = s + A[i, t] * b, u + A[j, t] * b, v + A[k, t] * b
@@ -43,35 +49,39 @@ def multiply_tile(
 def correlate(X: Floats, strips: Floats, n_atoms: int, C: Floats, energies: Floats) -> None:
     """Write ``X @ D.T``, in whole lines, and the squared norms of ``X``. ``D.T`` is in strips."""
     length, n_tiles = X.shape[1], (n_atoms + WIDE - 1) // WIDE
-    pace = (TOGETHER + n_tiles - 1) // n_tiles
+    pace, terms = (TOGETHER + n_tiles - 1) // n_tiles, (0, length, False)
     for first in plain_range(0, len(X), TOGETHER):
         for tile in plain_range(n_tiles):
             wanted = X, (first + TOGETHER + tile * pace) * length, pace
             if WIDE > LINE and tile * WIDE + LINE < n_atoms:
-                multiply_tile(X, first, strips, tile * WIDE, zero_wide(), C, wanted)
+                multiply_tile(X, first, strips, tile * WIDE, zero_wide(), C, terms, wanted)
             else:
-                multiply_tile(X, first, strips, tile * WIDE, zero_line(), C, wanted)
+                multiply_tile(X, first, strips, tile * WIDE, zero_line(), C, terms, wanted)
         for row in plain_range(first, min(first + TOGETHER, len(X))):
             energies[row] = dot(X[row], X[row], length)
 
 
 @kernel
-def multiply_strips(A: Floats, strips: Floats, start: int, stop: int, out: Floats) -> None:
-    """Write whole strips of ``A @ B``, from ``start`` to ``stop``. ``A`` has few rows."""
-    length, n_tiles = A.shape[1], (len(A) + TOGETHER - 1) // TOGETHER
+def add_product(A: Floats, strips: Floats, start: int, stop: int, out: Floats) -> None:
+    """Add ``A[:, start:stop] @ B[start:stop]`` to whole strips of ``out``. ``A`` has few rows.
+
+    Terms are added one by one, so two calls for adjoining ranges round exactly as one call does.
+    """
+    n_tiles, terms = (len(A) + TOGETHER - 1) // TOGETHER, (start, stop, True)
     pace = (WIDE + n_tiles - 1) // n_tiles
-    for column in plain_range(start, stop, WIDE):
+    for column in plain_range(0, len(strips) * STRIP, WIDE):
+        following = (column // STRIP + 1) * strips.shape[1] + start * (STRIP - pace)
         for tile in plain_range(n_tiles):
-            wanted = strips, (column + STRIP + tile * pace) * length, pace
-            multiply_tile(A, tile * TOGETHER, strips, column, zero_wide(), out, wanted)
+            wanted = strips, following + (column % STRIP + tile * pace) * (stop - start), pace
+            multiply_tile(A, tile * TOGETHER, strips, column, zero_wide(), out, terms, wanted)
 
 
 @kernel
-def cut_strips(B: Floats, first: int, last: int, start: int, stop: int, strips: Floats) -> None:
-    """Copy ``B[first:last, start:stop]`` into its places, and fill a last strip up with zeros."""
-    whole = stop // STRIP * STRIP
+def cut_strips(B: Floats, first: int, last: int, strips: Floats) -> None:
+    """Copy the rows ``B[first:last]`` into their places. What pads the last strip is left."""
+    whole = B.shape[1] // LINE * LINE
     for t in plain_range(first, last):
-        for column in plain_range(start, whole, LINE):
+        for column in plain_range(0, whole, LINE):
             store(strips[column // STRIP], t * STRIP + column % STRIP, line(B[t], column))
-        for lane in plain_range(STRIP if whole < stop else 0):
-            strips[-1, t * STRIP + lane] = B[t, whole + lane] if whole + lane < stop else 0.0
+        for column in plain_range(whole, B.shape[1]):
+            strips[-1, t * STRIP + column % STRIP] = B[t, column]

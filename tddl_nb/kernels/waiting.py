@@ -21,10 +21,26 @@ def _fence(_: Any) -> Any:
 
 
 @kernel
-def post_and_watch(board: Indices, mine: int, number: int, theirs: int, awaited: int) -> None:
-    """Set ``board[mine]``. Then wait, but only briefly, until ``board[theirs] >= awaited``."""
-    board[mine] = number
+def post(board: Indices, place: int, number: int) -> None:
+    """Set ``board[place]``. Whoever sees that also sees all that this thread wrote before."""
+    _fence()
+    board[place] = number
+
+
+@kernel
+def watch(board: Indices, place: int, awaited: int) -> int:
+    """Wait, but only briefly, until ``board[place] >= awaited``. Return what was last seen."""
+    seen = 0
     for _ in range(PATIENCE):
+        seen = board[place]
         _fence()
-        if board[theirs] >= awaited:
+        if seen >= awaited:
             break
+    return seen
+
+
+@kernel
+def post_and_watch(board: Indices, mine: int, number: int, theirs: int, awaited: int) -> None:
+    """Do both in one call from Python."""
+    post(board, mine, number)
+    watch(board, theirs, awaited)

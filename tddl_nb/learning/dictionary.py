@@ -27,7 +27,7 @@ from tddl_nb.learning.defaults import (
 )
 from tddl_nb.learning.lagrange_dual import batch_step
 from tddl_nb.learning.learner import Learner, into_unit_ball, require_codes, require_room
-from tddl_nb.learning.online import Statistics, draw_atoms, mean_objective, online_step
+from tddl_nb.learning.online import OnlineSteps, Statistics, draw_atoms, mean_objective
 
 DEFAULT_STEPS = {"online": 300, "lagrange_dual": 30}
 
@@ -206,6 +206,7 @@ class DictionaryLearner(ReconstructingMixin, Learner):
             statistics.set_atoms(self.components_)
         problem = Problem(statistics.latest, **self._coding_options())
         statistics.latest, statistics.B = problem.task.dictionary, aligned_copy(statistics.B)
+        online = OnlineSteps(problem, statistics, self.positive_dict, self.seed_, workers)
         objectives = self.history_["objective"].tolist()
 
         def publish() -> dict[str, Any]:
@@ -224,8 +225,7 @@ class DictionaryLearner(ReconstructingMixin, Learner):
                     objectives.append(batch_step(problem, X, rng, workers))
                     statistics.set_atoms(statistics.latest)
                 else:
-                    how = step, self.positive_dict, self.seed_, workers
-                    objectives.append(online_step(problem, statistics, X, rows, *how))
+                    objectives.append(online.step(X, rows, step))
                 bar.update()
         publish()
         checkpoint.save(publish, force=True)

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
-from operator import call
 from typing import Any
 
 import numpy as np
@@ -11,25 +9,17 @@ import numpy as np
 from tddl_nb.base.threads import ALONE, Workers, row_blocks
 from tddl_nb.coding.problem import Problem
 from tddl_nb.coding.workspace import joined_codes
-from tddl_nb.kernels.atoms import (
-    add_code_products,
-    add_signal_products,
-    blend,
-    find_pulls,
-    update_atoms,
-)
+from tddl_nb.kernels.atoms import add_products, blend
 from tddl_nb.kernels.block import Codes
 from tddl_nb.kernels.jit import Floats, Indices
-from tddl_nb.kernels.padding import aligned_empty, padded
-from tddl_nb.kernels.tiles import STRIP
+from tddl_nb.kernels.padding import aligned_empty
 from tddl_nb.learning.defaults import take
+from tddl_nb.learning.sweep import Sweeper
 
-FORGETTING = 24  # after t steps, the codes of step s have weight (s / t)^this: early ones are poor
+FORGETTING = 31  # after t steps, the codes of step s have weight (s / t)^this: early ones are poor
 AVERAGING = 2  # the same for the atoms of step s, in the mean that is the result
-DAMPING = 0.75  # added to every atom's curvature, as a share of the median one
-PANEL = 36  # atoms updated from one matrix product
-SHARED_PANEL = 2**20  # multiplications in that product that are worth a second thread
-SHARED_SUMS = 2**19  # the same for adding a batch to the statistics
+DAMPING = 2  # times the mean squared error, over the batch size, is added to every atom's curvature
+SHARED_SUMS = 2**19  # multiplications in adding a batch that are worth a second thread
 IDLE_SIGNALS = 30  # an atom is redrawn once this many signals for each atom have not used it
 
 
@@ -59,38 +49,40 @@ class Statistics:
         return self.mean * np.divide(full, short, out=np.zeros_like(full), where=short > 0)
 
 
-def online_step(
-    problem: Problem,
-    statistics: Statistics,
-    X: Any,
-    rows: Indices,
-    step: int,
-    positive_dict: bool,
-    seed: int,
-    workers: Workers,
-) -> float:
-    """Code a batch, add it to the statistics and update the atoms. Return its mean objective.
+class OnlineSteps:
+    """Steps on ``statistics``, whose ``latest`` atoms must be the problem's own dictionary."""
 
-    ``statistics.latest`` must be the problem's own dictionary.
-    """
-    D, A, B = statistics.latest, statistics.A, statistics.B
-    signals, codes = coded_batch(problem, X, rows, workers)
-    kept = (1 - 1 / (step + 1)) ** (FORGETTING + 1)
-    add_statistics(signals, codes, kept, (1 - kept) / len(rows), A, B, workers)
-    improve_atoms(D, A, B, positive_dict, workers)
-    statistics.age += 1
-    blend(statistics.mean, 1 - (1 - 1 / statistics.age) ** (AVERAGING + 1), D)
+    def __init__(
+        self, problem: Problem, statistics: Statistics, positive: bool, seed: int, workers: Workers
+    ) -> None:
+        self.problem, self.statistics, self.workers = problem, statistics, workers
+        self.positive, self.seed = positive, seed
+        self.sweeper = Sweeper(statistics.latest, statistics.A, statistics.B, positive, workers)
 
-    statistics.idle += len(rows)
-    statistics.idle[codes.atoms[: codes.starts[-1]]] = 0
-    unused = np.flatnonzero(statistics.idle >= IDLE_SIGNALS * len(D))
-    if len(unused):
-        rng = np.random.default_rng([seed, step])
-        drawn = draw_atoms(signals, len(unused), positive_dict, rng, codes.squared_errors)
-        statistics.set_atoms(drawn, unused)
-        A[unused] = A[:, unused] = B[unused] = statistics.idle[unused] = 0
-    problem.refresh()
-    return total_objective(problem, codes) / len(rows)
+    def step(self, X: Any, rows: Indices, number: int) -> float:
+        """Code a batch, add it to the statistics and move the atoms. Return its mean objective."""
+        now, n = self.statistics, len(rows)
+        signals, codes = coded_batch(self.problem, X, rows, self.workers)
+        kept = (1 - 1 / (number + 1)) ** (FORGETTING + 1)
+        add_statistics(signals, codes, kept, (1 - kept) / n, now.A, now.B, self.workers)
+
+        now.age += 1
+        shares = 1 - (1 - 1 / now.age) ** (AVERAGING + 1)
+        damping = DAMPING * float(codes.squared_errors.sum()) / n**2
+        self.sweeper.run(
+            damping, lambda some: blend(now.mean[some], shares[some], now.latest[some])
+        )
+
+        now.idle += n
+        now.idle[codes.atoms[: codes.starts[-1]]] = 0
+        if len(unused := np.flatnonzero(now.idle >= IDLE_SIGNALS * len(now.idle))):
+            rng = np.random.default_rng([self.seed, number])
+            drawn = draw_atoms(signals, len(unused), self.positive, rng, codes.squared_errors)
+            now.set_atoms(drawn, unused)
+            now.A[unused] = now.A[:, unused] = now.B[unused] = now.idle[unused] = 0
+            self.sweeper.catch_up(unused[0], unused[-1] + 1)
+        self.problem.refresh()
+        return total_objective(self.problem, codes) / n
 
 
 def coded_batch(problem: Problem, X: Any, rows: Indices, workers: Workers) -> tuple[Floats, Codes]:
@@ -110,29 +102,9 @@ def add_statistics(
 ) -> None:
     """Multiply ``A`` and ``B`` by ``kept``; add ``weight`` times each ``a a^T`` and ``a x^T``."""
     team = workers if codes.starts[-1] * X.shape[1] >= SHARED_SUMS else ALONE
-    to_B = partial(add_signal_products, codes[:3], X, kept, weight, B)
     shares = row_blocks(len(B), -(-len(B) // team.n_threads))  # no result depends on them
-    jobs = [partial(to_B, atoms.start, atoms.stop) for atoms in shares]
-    team.map(call, [*jobs, partial(add_code_products, codes[:3], kept, weight, A)])
-
-
-def improve_atoms(D: Floats, A: Floats, B: Floats, positive: bool, workers: Workers) -> None:
-    """Make one damped pass of block coordinate descent over the atoms."""
-    curvatures = np.sort(A.diagonal()[A.diagonal() > 0])
-    damping = DAMPING * curvatures[len(curvatures) // 2] if len(curvatures) else 0.0
-    (n_atoms, length), team = D.shape, workers if PANEL * D.size >= SHARED_PANEL else ALONE
-    strips = aligned_empty(-(-length // STRIP), n_atoms * STRIP)
-    pulls, moves = aligned_empty(PANEL, padded(length)), aligned_empty(PANEL, padded(length))
-    find, shares = partial(find_pulls, D, A, B, strips, pulls), _shares(length, team)
-    for first in range(0, n_atoms, PANEL):
-        team.map(call, [partial(find, first, *columns) for columns in shares])
-        update_atoms(D, A, pulls, moves, first, damping, positive)
-
-
-def _shares(length: int, workers: Workers) -> list[tuple[int, int]]:
-    """Cut the features into a long range for each thread. No result depends on the cuts."""
-    n = max(min(workers.n_threads, length // (4 * STRIP)), 1)
-    return list(pairwise([*(padded(length * i // n, STRIP) for i in range(n)), length]))
+    add = partial(add_products, codes[:3], X, kept, weight, A, B)
+    team.map(add, [(rows.start, rows.stop) for rows in shares])
 
 
 def total_objective(problem: Problem, codes: Codes, weights: Floats | None = None) -> float:

@@ -26,14 +26,14 @@ def test_correlations_and_energies(n, p, m):
 
 
 @shapes
-def test_a_product_in_strips_is_the_same_however_its_columns_are_shared(n, p, m):
+def test_a_product_in_strips_is_the_same_however_its_terms_are_grouped(n, p, m):
     rng, results = np.random.default_rng(0), []
     A, B = rng.normal(size=(n, m)), rng.normal(size=(m, p))
-    for size in (STRIP, p):
-        strips, out = np.full((-(-p // STRIP), STRIP * m), np.nan), np.zeros((n, padded(p, STRIP)))
-        for start in range(0, p, size):
-            tiles.cut_strips(B, 0, m, start, min(start + size, p), strips)
-            tiles.multiply_strips(A, strips, start, min(start + size, p), out)
+    for size in (3, m):
+        strips, out = np.zeros((-(-p // STRIP), STRIP * m)), np.zeros((n, padded(p, STRIP)))
+        for start in range(0, m, size):
+            tiles.cut_strips(B, start, min(start + size, m), strips)
+            tiles.add_product(A, strips, start, min(start + size, m), out)
         results.append(out)
     assert_array_equal(*results)
     assert_allclose(out[:, :p], A @ B, atol=1e-13)

@@ -1,8 +1,13 @@
+import time
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tddl_nb import DictionaryLearner, is_exact, sparse_encode
+from tddl_nb.base.threads import Workers
+from tddl_nb.learning import sweep
 from tddl_nb.learning.lagrange_dual import best_dictionary
 from tests import naive
 
@@ -43,10 +48,10 @@ def test_online_steps_are_damped_block_coordinate_passes_whose_atoms_are_average
     D, A, B, iterates = np.random.default_rng(1).random((71, 16)) / 4, 0, 0, []
     learner = DictionaryLearner(dict_init=D, lambda1=0.02, positive_dict=positive)
     for t, batch in enumerate(np.split(np.abs(X[:800]), 4), start=1):
-        codes, kept = sparse_encode(batch, D, 0.02), (1 - 1 / t) ** 25
+        codes, kept = sparse_encode(batch, D, 0.02), (1 - 1 / t) ** 32
         A, B = kept * A + (1 - kept) * codes.T @ codes, kept * B + (1 - kept) * codes.T @ batch
-        damping = 0.75 * np.quantile(A.diagonal()[A.diagonal() > 0], 0.5, method="higher")
-        iterates.append(D := naive.block_coordinate_pass(D, A, B, positive, damping))
+        damping = 2 * np.mean(np.sum((batch - codes @ D) ** 2, axis=1))  # A and B hold sums
+        iterates.append(D := naive.block_coordinate_pass(D, A, B, positive, damping, 1.5))
         learner.partial_fit(batch)
     mean = np.average(iterates, axis=0, weights=np.diff(np.arange(5) ** 3))
     mean *= (np.linalg.norm(D, axis=1) / np.linalg.norm(mean, axis=1))[:, None]
@@ -61,6 +66,27 @@ def test_long_signals_give_the_same_atoms_however_threads_share_the_work():
     alone, *shared = (learner.set_params(n_threads=n).fit(signals).components_ for n in (1, 2, 5))
     assert not np.allclose(alone, learner.dict_init, atol=0.01)
     assert all(np.array_equal(alone, atoms) for atoms in shared)
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_a_sweep_waits_for_a_slow_panel_and_ends_if_that_fails(monkeypatch, fails):
+    rng = np.random.default_rng(0)
+    D, B = rng.normal(size=(2, 150, 101)) / 12
+    codes = rng.normal(size=(200, 150))
+    A, moved, start_panel = codes.T @ codes, [], sweep.start_panel
+    expected = naive.block_coordinate_pass(D, A, B, damping=3.0, stride=1.5)
+
+    def slow_start(shared, first, *rest):
+        time.sleep(0.05 * (first == 0))
+        if fails and first == 0:
+            raise MemoryError
+        start_panel(shared, first, *rest)
+
+    monkeypatch.setattr(sweep, "start_panel", slow_start)
+    with Workers(3) as workers, pytest.raises(MemoryError) if fails else nullcontext():
+        sweep.Sweeper(D, A, B, False, workers).run(3.0, lambda some: moved.extend(D[some]))
+    assert len(moved) == (0 if fails else len(D))
+    assert np.allclose(D, expected, atol=1e-12) != fails
 
 
 @pytest.mark.parametrize("forgotten", [(), ("latest", "mean", "age")])
@@ -93,6 +119,16 @@ def test_unused_atoms_are_redrawn(method):
     learner = DictionaryLearner(dict_init=first, method=method, n_steps=10, random_state=0).fit(X)
     assert learner.transform(X).any(axis=0).all()
     assert not first[10:].any()
+
+
+def test_steps_after_a_redraw_do_not_depend_on_where_the_calls_end():
+    first = np.vstack([PLANTED[:9], np.zeros((3, 16)), PLANTED[12:]])
+    options = {"lambda1": 0.2, "batch_size": 250, "dict_init": first, "random_state": 0}
+    whole, pieces = DictionaryLearner(**options).partial_fit(X), DictionaryLearner(**options)
+    for batch in np.split(X, 8):
+        pieces.partial_fit(batch)
+    assert whole.components_.any(axis=1).all()
+    assert_array_equal(whole.components_, pieces.components_)
 
 
 def test_non_negative_codes_and_atoms():
