@@ -1,7 +1,7 @@
 """Checking and converting what users pass, with errors that name the cause."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from numbers import Integral, Real
 from typing import Any
 
@@ -52,12 +52,14 @@ def require_finite(array: NDArray[Any], name: str, first_row: int = 0) -> None:
         raise ValueError(f"{name} contains {cause}, first at {name}[{index}].")
 
 
-def require_finite_rows(array: NDArray[Any], name: str) -> None:
-    """The same for a matrix that may be larger than memory."""
+def require_finite_rows(array: NDArray[Any], name: str, spread: Callable[..., Any] = map) -> None:
+    """The same for a matrix that may be larger than memory, whose blocks threads may share."""
     if array.dtype.kind == "f":
         step = 1 + 2**20 // array.shape[1]
-        for start in range(0, len(array), step):
-            require_finite(array[start : start + step], name, start)
+        blocks = [array[start : start + step] for start in range(0, len(array), step)]
+        for i, finite in enumerate(spread(lambda block: np.isfinite(block).all(), blocks)):
+            if not finite:
+                require_finite(blocks[i], name, i * step)
 
 
 def non_negative(value: Any, name: str) -> float:

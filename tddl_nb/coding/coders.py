@@ -16,8 +16,9 @@ from tddl_nb.kernels.active_set import Method, Status, Task
 from tddl_nb.kernels.block import ENCODERS, NEW, Codes
 from tddl_nb.kernels.jit import Floats, read_only
 from tddl_nb.kernels.lines import BROAD
+from tddl_nb.kernels.packs import WIDTH
 from tddl_nb.kernels.padding import CACHE_LINE, aligned_copy, aligned_zeros, padded_zeros
-from tddl_nb.kernels.rounding import FULL_SCALE, Pairs, multiply_rounded, round_rows
+from tddl_nb.kernels.rounding import FULL_SCALE, correlate_rounded, fill_rounded_gram, round_atoms
 from tddl_nb.kernels.tiles import STRIP, correlate
 from tddl_nb.kernels.vectors import all_within, lay_out
 
@@ -25,7 +26,8 @@ SMALL_DICTIONARY = 2**15  # entries, up to which our own product is quicker than
 SHARED_GRAM = 2**24  # multiplications in D D^T that are worth a second thread
 
 #: The fewest atoms, features and entries of a dictionary for which rounding saves time.
-ROUNDED_ATOMS, ROUNDED_FEATURES, ROUNDED_ENTRIES = 96, 32, 2**15
+#: Polishing also needs a whole pack of features.
+ROUNDED_ATOMS, ROUNDED_FEATURES, ROUNDED_ENTRIES = 96, WIDTH, 2**15
 MOST_ERROR = 0.03  # of a rounded correlation, as a share of lambda1
 SINGLE_RANGE = 1e20  # coefficients of up to this size, or its inverse, are safe in float32
 
@@ -119,8 +121,7 @@ class SmallCoder(GramCoder):
 
     def _correlate(self, X: Floats, first_row: int, C: Floats) -> Floats | None:
         correlate(X, self._strips, len(self.gram), C, energies := np.empty(len(X)))
-        usual = all_within(energies, LARGEST_NORM**2)
-        return energies if usual else squared_norms(X, "X", first_row)
+        return _checked(energies, X, first_row)
 
 
 class RoundedCoder(Coder):
@@ -147,29 +148,26 @@ class RoundedCoder(Coder):
 
     def _derive(self, workers: Workers) -> None:
         D, unit = self.task.dictionary, self._unit()
-        atoms, ones = _rounded(read_only(D), np.full(len(D), unit)), np.ones(len(D))
         if self.gram is None:
-            self.gram = new_gram(len(D), np.int32)
-            self._panels = aligned_zeros(-(-len(D) // BROAD), BROAD * atoms.shape[1], np.int32)
+            self.gram, n_pairs = new_gram(len(D), np.int32), (D.shape[1] + 1) // 2
+            self._atoms = np.empty((len(D), n_pairs), np.int32)
+            self._panels = aligned_zeros(-(-len(D) // BROAD), BROAD * n_pairs, np.int32)
             D = D if D.ctypes.data % CACHE_LINE == 0 else aligned_copy(D)  # a borrowed one
         self.task = self.task._replace(dictionary=D, lazy=False, unit=unit)
-        lay_out(atoms, self._panels)
+        round_atoms(D, unit, self._atoms, self._panels)
 
         def multiply(rows: slice) -> None:
-            panels = self._panels[: -(-rows.stop // BROAD)]
-            multiply_rounded(atoms[rows], ones, panels, self.gram[rows])
+            fill_rounded_gram(self._atoms, self._panels, rows.start, rows.stop, self.gram)
 
         fill_symmetric(self.gram, multiply, math.ceil(self.task.lambda2 / unit**2), workers)
 
     def _correlate(self, X: Floats, first_row: int, C: Floats) -> Floats | None:
-        if not self.resolves(energies := squared_norms(X, "X", first_row)):
-            return None
-        units = np.sqrt(energies) / FULL_SCALE
-        multiply_rounded(_rounded(X, units), units * self.task.unit, self._panels, C)
-        return energies
+        four, energies = np.empty((4, self._atoms.shape[1]), np.int32), np.empty(len(X))
+        correlate_rounded(X, self.task.unit, self._panels, four, C, energies)
+        energies = _checked(energies, X, first_row)
+        return energies if self.resolves(energies) else None
 
 
-def _rounded(X: Floats, units: Floats) -> Pairs:
-    pairs = np.empty((len(X), (X.shape[1] + 1) // 2), np.int32)
-    round_rows(X, units, pairs.view(np.int16))
-    return pairs
+def _checked(energies: Floats, X: Floats, first_row: int) -> Floats:
+    """Return the squared norms that a kernel found, after a closer look if any is unusual."""
+    return energies if all_within(energies, LARGEST_NORM**2) else squared_norms(X, "X", first_row)

@@ -11,10 +11,9 @@ from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.rows import subtract_rows
 from tddl_nb.kernels.sgd import project
 from tddl_nb.kernels.tiles import add_product, cut_strips
-from tddl_nb.kernels.vectors import add_multiple, natural
+from tddl_nb.kernels.vectors import add_multiple
 from tddl_nb.kernels.waiting import post, watch
 
-Sparse = tuple[Indices, Indices, Floats]  # codes: their starts, atoms and values
 STRIDE = 1.5  # times the step to an atom's best place; any number below 2 still goes downhill
 
 
@@ -27,39 +26,6 @@ class Sweep(NamedTuple):
     strips: Floats  # D again, cut for the matrix product
     board: Indices  # (1,) how many atoms have been moved
     positive: bool
-
-
-@kernel
-def add_products(
-    codes: Sparse,
-    X: Floats,
-    kept: float,
-    weight: float,
-    A: Floats,
-    B: Floats,
-    rows: tuple[int, int],
-) -> None:
-    """In some rows, multiply by ``kept`` and add ``weight`` times each ``a a^T`` and ``a x^T``.
-
-    Threads take rows, not features: two that add to halves of the same rows are no faster than one.
-    """
-    (starts, atoms, values), (first, last) = codes, rows
-    _scale(A[first:last], kept)
-    _scale(B[first:last], kept)
-    for n in plain_range(len(X)):
-        for i in plain_range(starts[n], starts[n + 1]):
-            if first <= atoms[i] < last:
-                row, share = A[natural(atoms[i])], weight * values[i]
-                add_multiple(B[natural(atoms[i])], share, X[n], X.shape[1])
-                for j in plain_range(starts[n], starts[n + 1]):
-                    row[natural(atoms[j])] += share * values[j]
-
-
-@kernel
-def _scale(M: Floats, factor: float) -> None:
-    for j in plain_range(len(M)):
-        for t in range(M.shape[1]):
-            M[j, t] *= factor
 
 
 @kernel
@@ -112,8 +78,10 @@ def update_atoms(
 
 
 @kernel
-def blend(mean: Floats, shares: Floats, D: Floats) -> None:
-    """Move each row of ``mean`` its share of the way to ``D``."""
-    for j in range(len(D)):
+def average(D: Floats, mean: Floats, age: Indices, first: int, last: int) -> None:
+    """Add some atoms to their means, in which step ``t`` of their life has a weight of ``t^2``."""
+    for j in plain_range(first, last):
+        age[j] += 1
+        share = 1.0 - (1.0 - 1.0 / age[j]) ** 3
         for t in range(D.shape[1]):
-            mean[j, t] += shares[j] * (D[j, t] - mean[j, t])
+            mean[j, t] += share * (D[j, t] - mean[j, t])

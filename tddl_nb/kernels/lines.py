@@ -110,6 +110,21 @@ def line_without(_: Any, array: Any, start: Any, position: Any) -> Any:
 
 
 @primitive
+def add_folded(_: Any, sums: Any, pack: Any) -> Any:
+    """Return ``sums + pack.reshape(-1, LINE).sum(axis=0)``."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        result, whole = values
+        for first in range(0, whole.type.count, LINE):
+            lanes = ir.VectorType(cgutils.int32_t, LINE)([*range(first, first + LINE)])
+            part = builder.shuffle_vector(whole, whole, lanes)
+            result = builder.fadd(result, part, flags=["contract"])
+        return result
+
+    return _LINE(sums, pack), emit
+
+
+@primitive
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Ask for the cache line of ``array.flat[index]``. It may lie outside: nothing is read."""
 

@@ -7,15 +7,17 @@ are measured: the error of rounding has a bound, which clears all the others.
 
 import math
 
+import numpy as np
+
 from tddl_nb.kernels.active_set import ActiveSet, Status, Task, activate, move
 from tddl_nb.kernels.feature_sign import drop_negligible, newton_direction
-from tddl_nb.kernels.jit import Floats, kernel, kernel_part, reordered_kernel
+from tddl_nb.kernels.jit import Floats, kernel, kernel_part
+from tddl_nb.kernels.lines import add_folded, line, zero_line
 from tddl_nb.kernels.loops import plain_range
-from tddl_nb.kernels.packs import WIDTH, any_greater, load, size
+from tddl_nb.kernels.packs import WIDTH, any_greater, load, size, store, total, where_greater
 from tddl_nb.kernels.rounding import FULL_SCALE
-from tddl_nb.kernels.rows import dot_rows, mix_rows
 from tddl_nb.kernels.scan import gap
-from tddl_nb.kernels.vectors import dot
+from tddl_nb.kernels.vectors import dot, natural
 
 #: Inactive atoms are measured once the active ones are off by less than this times ||d|| ||x||.
 NEARLY = 1e-7
@@ -27,6 +29,7 @@ MOST_ROUNDS = 20
 #: Rounding no longer pays once a block has measured this share of all its correlations.
 MEASURED_SHARE = 0.5
 GRACE = 4  # signals' worth that a block may measure in advance
+LANES = np.arange(float(WIDTH))
 
 
 @kernel_part
@@ -66,17 +69,33 @@ def set_gaps(task: Task, active: ActiveSet) -> float:
     return worst
 
 
-@reordered_kernel
+@kernel
 def measure_active(task: Task, active: ActiveSet, x: Floats) -> float:
-    """Compute the true residual and its active correlations; return how far it has moved."""
-    now, residual, squares, moves = active.now, active.residual, 0.0, 0.0
-    mix_rows(task.dictionary, active.atoms, active.values, now.k, active.mixture)
-    for t in range(len(x)):
-        new = x[t] - active.mixture[t]
-        squares, moves, residual[t] = squares + new**2, moves + (new - residual[t]) ** 2, new
-    dot_rows(task.dictionary, active.atoms, now.k, residual, active.correlations)
-    now.squared_error, now.n_measured = squares, now.n_measured + now.k
-    return math.sqrt(moves)
+    """Compute the true residual and its active correlations; return how far it has moved.
+
+    Both take one pass over the atoms, a pack of features at a time. The last pack ends with the
+    signal, so it may overlap the one before. The sums use the shortlist's room, which is free now.
+    """
+    now, D, sums = active.now, task.dictionary, active.listed
+    squares = moves = zero_line()
+    for i in plain_range(now.k):
+        store(sums[i], 0, zero_line())
+    for done in plain_range(0, len(x), WIDTH):
+        start = min(done, len(x) - WIDTH)
+        r = load(x, start)
+        for i in plain_range(now.k):
+            r = r - active.values[i] * load(D[natural(active.atoms[i])], start)
+        change = r - load(active.residual, start)
+        store(active.residual, start, r)
+        r = where_greater(done - start, load(LANES, 0), 0.0, r)
+        squares, moves = add_folded(squares, r * r), add_folded(moves, change * change)
+        for i in plain_range(now.k):
+            products = r * load(D[natural(active.atoms[i])], start)
+            store(sums[i], 0, add_folded(line(sums[i], 0), products))
+    for i in plain_range(now.k):
+        active.correlations[natural(active.atoms[i])] = total(line(sums[i], 0))
+    now.squared_error, now.n_measured = total(squares), now.n_measured + now.k
+    return math.sqrt(total(moves))
 
 
 @kernel

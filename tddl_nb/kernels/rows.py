@@ -71,14 +71,6 @@ def subtract_rows(M: Floats, a: Floats, k: int, out: Floats) -> None:
 
 
 @kernel
-def dot_rows(M: Floats, rows: Indices, k: int, x: Floats, out: Floats) -> None:
-    """Do ``out[rows[:k]] = M[rows[:k]] @ x``."""
-    for h in plain_range(0, k, 4):
-        for i, product in enumerate(dot_four(four_rows(M, rows, h, k), x)):
-            out[natural(rows[min(h + i, k - 1)])] = product
-
-
-@kernel
 def multiply(M: Floats, x: Floats, out: Floats) -> None:
     """Do ``out[:len(M)] = M @ x``."""
     for h in plain_range(0, len(M), 4):

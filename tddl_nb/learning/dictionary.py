@@ -125,10 +125,10 @@ class DictionaryLearner(ReconstructingMixin, Learner):
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Learn the atoms from the rows of ``X``. A memory map is not copied."""
-        signals = self._check_training(X, reset=True)
-        n_steps = DEFAULT_STEPS[self.method] if self.n_steps is None else self.n_steps
-        checkpoint = Checkpoint(self.checkpoint, self, X=signals)
         with Workers(self.n_threads) as workers:
+            signals = self._check_training(X, workers, reset=True)
+            n_steps = DEFAULT_STEPS[self.method] if self.n_steps is None else self.n_steps
+            checkpoint = Checkpoint(self.checkpoint, self, X=signals)
             if (state := checkpoint.resume()) is None:
                 self._start(signals)
             else:
@@ -142,8 +142,8 @@ class DictionaryLearner(ReconstructingMixin, Learner):
     def partial_fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Go on learning with one pass over ``X``, in mini-batches. It writes no checkpoint."""
         first = not hasattr(self, "components_")
-        signals = self._check_training(X, reset=first)
         with Workers(self.n_threads) as workers:
+            signals = self._check_training(X, workers, reset=first)
             if first:
                 self._start(signals)
             batches = np.split(np.arange(len(signals)), range(0, len(signals), self.batch_size)[1:])
@@ -165,7 +165,7 @@ class DictionaryLearner(ReconstructingMixin, Learner):
                     raise ValueError("statistics_ and components_ disagree")
                 self.statistics_[name] = saved[name].astype(like.dtype, order="C")
 
-    def _check_training(self, X: ArrayLike, *, reset: bool) -> Any:
+    def _check_training(self, X: ArrayLike, workers: Workers, *, reset: bool) -> Any:
         one_of(self.method, "method", DEFAULT_STEPS)
         whole_number(self.batch_size, "batch_size", 1)
         if self.n_steps is not None:
@@ -176,7 +176,7 @@ class DictionaryLearner(ReconstructingMixin, Learner):
                 "for non-negative atoms."
             )
         signals = np.asarray(self._check_X(X, reset=reset))
-        require_finite_rows(signals, "X")
+        require_finite_rows(signals, "X", workers.map)
         return signals
 
     def _start(self, X: Any) -> None:

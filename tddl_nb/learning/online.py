@@ -9,15 +9,15 @@ import numpy as np
 from tddl_nb.base.threads import ALONE, Workers, row_blocks
 from tddl_nb.coding.problem import Problem
 from tddl_nb.coding.workspace import joined_codes
-from tddl_nb.kernels.atoms import add_products, blend
+from tddl_nb.kernels.atoms import average
 from tddl_nb.kernels.block import Codes
 from tddl_nb.kernels.jit import Floats, Indices
 from tddl_nb.kernels.padding import aligned_empty
+from tddl_nb.kernels.statistics import add_batch, transpose
 from tddl_nb.learning.defaults import take
 from tddl_nb.learning.sweep import Sweeper
 
 FORGETTING = 31  # after t steps, the codes of step s have weight (s / t)^this: early ones are poor
-AVERAGING = 2  # the same for the atoms of step s, in the mean that is the result
 DAMPING = 2  # times the mean squared error, over the batch size, is added to every atom's curvature
 SHARED_SUMS = 2**19  # multiplications in adding a batch that are worth a second thread
 IDLE_SIGNALS = 30  # an atom is redrawn once this many signals for each atom have not used it
@@ -65,13 +65,8 @@ class OnlineSteps:
         signals, codes = coded_batch(self.problem, X, rows, self.workers)
         kept = (1 - 1 / (number + 1)) ** (FORGETTING + 1)
         add_statistics(signals, codes, kept, (1 - kept) / n, now.A, now.B, self.workers)
-
-        now.age += 1
-        shares = 1 - (1 - 1 / now.age) ** (AVERAGING + 1)
         damping = DAMPING * float(codes.squared_errors.sum()) / n**2
-        self.sweeper.run(
-            damping, lambda some: blend(now.mean[some], shares[some], now.latest[some])
-        )
+        self.sweeper.run(damping, then=partial(average, now.latest, now.mean, now.age))
 
         now.idle += n
         now.idle[codes.atoms[: codes.starts[-1]]] = 0
@@ -101,10 +96,12 @@ def add_statistics(
     X: Floats, codes: Codes, kept: float, weight: float, A: Floats, B: Floats, workers: Workers
 ) -> None:
     """Multiply ``A`` and ``B`` by ``kept``; add ``weight`` times each ``a a^T`` and ``a x^T``."""
+    uses = np.zeros(len(A) + 2, np.intp), np.empty_like(codes.atoms), np.empty_like(codes.values)
+    transpose(codes[:3], uses)
+    add = partial(add_batch, X, codes[:3], uses, kept, weight, A, B)
     team = workers if codes.starts[-1] * X.shape[1] >= SHARED_SUMS else ALONE
     shares = row_blocks(len(B), -(-len(B) // team.n_threads))  # no result depends on them
-    add = partial(add_products, codes[:3], X, kept, weight, A, B)
-    team.map(add, [(rows.start, rows.stop) for rows in shares])
+    team.map(lambda rows: add(rows.start, rows.stop), shares)
 
 
 def total_objective(problem: Problem, codes: Codes, weights: Floats | None = None) -> float:

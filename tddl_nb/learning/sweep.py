@@ -11,8 +11,8 @@ from tddl_nb.kernels.jit import Floats
 from tddl_nb.kernels.padding import aligned_zeros, padded
 from tddl_nb.kernels.tiles import STRIP, TOGETHER, cut_strips
 
-PANEL = 36  # the most atoms whose slopes come from one matrix product
-SHARED_SWEEP = 2**21  # multiplications in all those products that are worth a second thread
+PANEL = 24  # the most atoms whose slopes come from one matrix product
+SHARED_SWEEP = 2**20  # multiplications in all those products that are worth a second thread
 NAP = 1e-5  # seconds; a thread that waits long gives its core to the one that it waits for
 
 
@@ -35,8 +35,8 @@ class Sweeper:
         """Take note that something else has changed atoms in ``D[first:last]``."""
         cut_strips(self._sweep.D, first, last, self._sweep.strips)
 
-    def run(self, damping: float, then: Callable[[slice], None]) -> None:
-        """Make one pass, and call ``then`` for each panel that has been moved."""
+    def run(self, damping: float, then: Callable[[int, int], None]) -> None:
+        """Make one pass, and call ``then`` with the bounds of each panel that has been moved."""
 
         def move(number: int) -> None:
             panel, slopes = self._panels[number], self._rooms[number % len(self._rooms)]
@@ -45,7 +45,7 @@ class Sweeper:
             while (done := finish_panel(*work, done, damping)) < panel.stop:
                 self._team.check()
                 time.sleep(NAP)
-            then(panel)
+            then(panel.start, panel.stop)
 
         self._sweep.board[0] = 0
         self._team.map(move, range(len(self._panels)))

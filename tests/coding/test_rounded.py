@@ -21,7 +21,7 @@ def routes(problem):
     return problem._rounded.ready, problem._with_gram.ready
 
 
-@pytest.mark.parametrize("shape", [(300, 128), (1001, 33), (97, 401)])
+@pytest.mark.parametrize("shape", [(300, 128), (1024, 32), (1001, 33), (97, 401)])
 @pytest.mark.parametrize("options", [{}, {"positive": True}, {"lambda2": 3.0}])
 @pytest.mark.parametrize("atom_size, signal_size", [(1.0, 1.0), (1e-8, 1e8), (1e8, 1e-3)])
 @pytest.mark.parametrize("method", ["feature_sign", "lars"])

@@ -1,15 +1,17 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 
-from tddl_nb.kernels import rows, tiles
+from tddl_nb.kernels import rows, statistics, tiles
 from tddl_nb.kernels.lines import LINE
 from tddl_nb.kernels.padding import padded
 from tddl_nb.kernels.tiles import STRIP
 from tddl_nb.kernels.vectors import lay_out
 
 shapes = pytest.mark.parametrize(
-    "n, p, m", [(1, 1, 1), (5, 8, 3), (6, 9, 16), (7, 32, 2), (13, 50, 37), (36, 77, 5)]
+    "n, p, m",
+    [(1, 1, 1), (5, 8, 3), (6, 9, 16), (7, 32, 2), (13, 50, 37), (36, 77, 5), (20, 7, 70)],
 )
 
 
@@ -40,6 +42,20 @@ def test_a_product_in_strips_is_the_same_however_its_terms_are_grouped(n, p, m):
     assert not out[:, p:].any()
 
 
+@shapes
+def test_a_batch_is_added_to_the_statistics_of_the_chosen_atoms(n, p, m):
+    rng = np.random.default_rng(0)
+    X, dense = rng.normal(size=(n, m)), rng.normal(size=(n, p)) * (rng.random((n, p)) < 0.3)
+    sparse, A, B = csr_array(dense), rng.normal(size=(p, p)), rng.normal(size=(p, m))
+    codes = sparse.indptr.astype(np.intp), sparse.indices.astype(np.intp), sparse.data
+    uses = np.zeros(p + 2, np.intp), np.empty_like(codes[1]), np.empty_like(codes[2])
+    expected, chosen = np.hstack([A, B]), slice(p // 3, p - p // 4)
+    expected[chosen] = (0.5 * expected + 3 * dense.T @ np.hstack([dense, X]))[chosen]
+    statistics.transpose(codes, uses)
+    statistics.add_batch(X, codes, uses, 0.5, 3.0, A, B, chosen.start, chosen.stop)
+    assert_allclose(np.hstack([A, B]), expected, atol=1e-13)
+
+
 @pytest.mark.parametrize("k", range(10))
 def test_rows_taken_four_at_a_time(k):
     rng = np.random.default_rng(k)
@@ -48,8 +64,6 @@ def test_rows_taken_four_at_a_time(k):
     rows.mix_rows(M, chosen, a, k, mixture)
     rows.subtract_rows(M, a, k, mixture)
     assert_allclose(mixture, a @ (M[chosen] - M[:k]), atol=1e-13)
-    rows.dot_rows(M, chosen, k, x, products)
-    assert_allclose(products, M @ x * np.isin(range(12), chosen))
     rows.multiply(M[:k], x, products)
     assert_allclose(products[:k], M[:k] @ x)
     rows.copy_rows(M, chosen, copy)

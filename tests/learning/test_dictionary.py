@@ -84,7 +84,7 @@ def test_a_sweep_waits_for_a_slow_panel_and_ends_if_that_fails(monkeypatch, fail
 
     monkeypatch.setattr(sweep, "start_panel", slow_start)
     with Workers(3) as workers, pytest.raises(MemoryError) if fails else nullcontext():
-        sweep.Sweeper(D, A, B, False, workers).run(3.0, lambda some: moved.extend(D[some]))
+        sweep.Sweeper(D, A, B, False, workers).run(3.0, lambda i, j: moved.extend(D[i:j]))
     assert len(moved) == (0 if fails else len(D))
     assert np.allclose(D, expected, atol=1e-12) != fails
 
@@ -129,6 +129,14 @@ def test_steps_after_a_redraw_do_not_depend_on_where_the_calls_end():
         pieces.partial_fit(batch)
     assert whole.components_.any(axis=1).all()
     assert_array_equal(whole.components_, pieces.components_)
+
+
+@pytest.mark.parametrize("n_threads", [1, 3])
+def test_the_first_bad_entry_of_a_large_input_is_named_before_any_step(n_threads):
+    signals = np.ones((300_000, 16), np.float32)
+    signals[150_000, 7], signals[200_000:] = np.inf, np.nan
+    with pytest.raises(ValueError, match=r"infinity, first at X\[150000, 7\]"):
+        DictionaryLearner(n_steps=0, n_threads=n_threads).fit(signals)
 
 
 def test_non_negative_codes_and_atoms():
