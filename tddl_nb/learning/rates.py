@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from tddl_nb.kernels.losses import Loss
 from tddl_nb.learning.convex_fit import ROUGH, fit_linear
 from tddl_nb.learning.defaults import SAMPLE, some_of
 from tddl_nb.learning.descent import Descent, Model, Rates
+from tddl_nb.learning.runs import reference_losses, tolerable_loss
 from tddl_nb.learning.samples import Samples
 
 STABLE = 0.5  # a convex part of the model steps this share of the inverse of its curvature
@@ -23,6 +25,7 @@ MOST_TRIALS = 5  # in each direction
 PLATEAU_TRIALS = 4  # that are all run when the first guess is at the limit
 REHEARSED = range(40, 5000)  # numbers of samples: enough to hold some out, few enough to overfit
 REHEARSAL_STEPS = 500
+MONITORED = 200  # training samples that tell whether a rehearsal blew up
 
 
 def given_rates(rate: float, descent: Descent) -> Rates:
@@ -71,8 +74,7 @@ def chosen_rates(descent: Descent, model: Model, n_steps: int, seed: int) -> Rat
             break
         power += way
     if len(samples) in REHEARSED and descent.mu == 0:
-        share = _share_before_overfitting(descent, model, rates(power), n_steps, rng)
-        return replace(rates(power), D=share * rates(power).D)
+        return _rehearsed(descent, model, rates(power), n_steps, rng)
     return rates(power)
 
 
@@ -82,29 +84,35 @@ def rehearsal_of(descent: Descent, model: Model, kept: Samples) -> tuple[Descent
     return replace(descent, samples=kept), Model(model.D, *linear)
 
 
-def _share_before_overfitting(
+def _rehearsed(
     descent: Descent, model: Model, rates: Rates, n_steps: int, rng: np.random.Generator
-) -> float:
+) -> Rates:
     """Rehearse without a quarter of the samples; return the share of the rate that is safe.
 
     That is the share of the way at which the held-out error was lowest. A count of mistakes is
     too noisy for that, so a classifier keeps its rate unless the count ends clearly higher.
+    A rehearsal that blows up says nothing of overfitting, and is redone at half the rates.
     """
     order = descent.samples.stratified_order(rng)
     kept, held = descent.samples[np.delete(order, slice(1, None, 4))], descent.samples[order[1::4]]
-    (rehearsal, model), seed = rehearsal_of(descent, model, kept), rng.integers(2**31)
+    (rehearsal, first), seed = rehearsal_of(descent, model, kept), rng.integers(2**31)
     stops = np.unique(np.geomspace(1, min(n_steps, REHEARSAL_STEPS), 8).round().astype(int))
-    errors = []
-    for start, stop in zip([0, *stops], [*stops, None], strict=True):
-        errors.append(held.errors(descent.codes(model.D, held) @ model.W + model.b))
-        if stop is not None:
-            model, _ = rehearsal.steps(model, rates, range(start, stop), [seed, start])
+    monitor = kept[np.arange(0, len(kept), 1 + len(kept) // MONITORED)]
+    tolerable = tolerable_loss(*reference_losses(descent, first, monitor))
+    for halvings in range(MOST_TRIALS):
+        rates, models = rates.times(0.5 if halvings else 1.0), [first]
+        for start, stop in pairwise([0, *stops]):
+            models.append(rehearsal.steps(models[-1], rates, range(start, stop), [seed, start])[0])
+        if all(descent.loss(each, monitor) <= tolerable for each in models[1:]):
+            break
+
+    errors = [held.errors(descent.codes(each.D, held) @ each.W + each.b) for each in models]
     best, harm = np.mean(errors[1:], axis=1).argmin(), errors[-1] - errors[0]
     harmless = held.loss != Loss.SQUARED and harm.mean() <= harm.std() / math.sqrt(len(harm)) / 2
     if harmless or best == len(stops) - 1:
-        return 1.0
+        return rates
     travelled = np.minimum(1.0, descent.t0 / np.arange(1, n_steps + 1)).cumsum()
-    return float(travelled[stops[best] - 1] / travelled[-1])
+    return replace(rates, D=rates.D * float(travelled[stops[best] - 1] / travelled[-1]))
 
 
 def _first_guess(descent: Descent, model: Model, rng: np.random.Generator) -> tuple[float, float]:

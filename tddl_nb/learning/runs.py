@@ -34,7 +34,7 @@ class Run:
     damping: float = 1.0
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "Run":
+    def from_dict(cls, saved: dict[str, Any]) -> Run:
         models = {name: Model(**part) for name, part in saved.items() if isinstance(part, dict)}
         return cls(**{**saved, **models})
 
@@ -53,15 +53,15 @@ class Plan:
 
     def begin(self, model: Model) -> Run:
         """Return the state before the first step."""
-        no_scores = np.zeros((len(self.monitor), self.monitor.n_scores))
-        losses = self.descent.loss(model, self.monitor), fit_intercept(no_scores, self.monitor)[1]
+        losses = reference_losses(self.descent, model, self.monitor)
         return self._validated(Run(model, model, model, model, *losses))
 
     def advance(self, run: Run, rates: Rates, steps: range) -> Run:
         """Return the state after one more round."""
         if run.n_stale >= self.patience:
             return run
-        tolerable = 2 * max(run.start_loss, run.constant_loss) if self.descent.mu == 0 else math.inf
+        usual = tolerable_loss(run.start_loss, run.constant_loss)
+        tolerable = usual if self.descent.mu == 0 else math.inf
         for _ in range(MOST_RETRIES):
             model, objective = self.descent.steps(
                 run.model, rates.times(run.damping), steps, [*self.seed, steps.start]
@@ -96,7 +96,7 @@ class Plan:
         if self.automatic and self.descent.mu == 0:
             return replace(run, result=run.start)
         change = f"raised the supervised loss from {run.start_loss:.3g} to {loss:.3g}"
-        if loss > 2 * max(run.constant_loss, run.start_loss) and not self.automatic:
+        if loss > tolerable_loss(run.start_loss, run.constant_loss) and not self.automatic:
             raise _diverged(rates, change)
         culprit = "unsupervised_weight" if self.automatic else f"learning_rate={rates.D:g}"
         warnings.warn(
@@ -106,6 +106,17 @@ class Plan:
             stacklevel=2,
         )
         return run
+
+
+def reference_losses(descent: Descent, model: Model, samples: Samples) -> tuple[float, float]:
+    """Return the loss of ``model``, and that of the best model that ignores the signal."""
+    no_scores = np.zeros((len(samples), samples.n_scores))
+    return descent.loss(model, samples), fit_intercept(no_scores, samples)[1]
+
+
+def tolerable_loss(start_loss: float, constant_loss: float) -> float:
+    """Return the training loss beyond which a descent has blown up."""
+    return 2 * max(start_loss, constant_loss)
 
 
 def _diverged(rates: Rates, how: str) -> DivergenceError:
