@@ -29,7 +29,7 @@ release-check: .venv/has-dev
 	TDDL_NB_WHOLE_BOOK=1 $(BIN)/python -m pytest tests/book -m routes
 
 constraints: .venv/has-dev
-	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --upgrade --python-version 3.15 \
 		--no-header --no-annotate --quiet --output-file constraints.txt
 
 clean:

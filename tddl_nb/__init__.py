@@ -4,40 +4,39 @@ Public names are imported on first use, so that a program which only calls
 ``sparse_encode`` does not wait for scikit-learn or Matplotlib to load.
 """
 
-from importlib import import_module
-from typing import Any
+lazy from tddl_nb import datasets, hyperspectral, plots
+lazy from tddl_nb.base.model_file import ModelFileError
+lazy from tddl_nb.coding.encode import sparse_encode
+lazy from tddl_nb.coding.optimality import is_exact, kkt_violation
+lazy from tddl_nb.coding.path import LarsPath, lars_path
+lazy from tddl_nb.coding.rescue import UncertifiedCodeError
+lazy from tddl_nb.coding.sparse_coder import SparseCoder
+lazy from tddl_nb.coding.trace import FeatureSignTrace, feature_sign_trace
+lazy from tddl_nb.learning.classifier import TaskDrivenClassifier
+lazy from tddl_nb.learning.descent import DivergenceError
+lazy from tddl_nb.learning.dictionary import DictionaryLearner
+lazy from tddl_nb.learning.regressor import TaskDrivenRegressor
+lazy from tddl_nb.loading import load
 
 __version__ = "0.1.0"
 
-_SUBPACKAGES = ("datasets", "hyperspectral", "plots")
-_HOMES = {
-    "lars_path": "coding.path",
-    "LarsPath": "coding.path",
-    "sparse_encode": "coding.encode",
-    "SparseCoder": "coding.sparse_coder",
-    "kkt_violation": "coding.optimality",
-    "is_exact": "coding.optimality",
-    "UncertifiedCodeError": "coding.rescue",
-    "feature_sign_trace": "coding.trace",
-    "FeatureSignTrace": "coding.trace",
-    "DictionaryLearner": "learning.dictionary",
-    "TaskDrivenClassifier": "learning.classifier",
-    "TaskDrivenRegressor": "learning.regressor",
-    "load": "loading",
-    "ModelFileError": "base.model_file",
-    "DivergenceError": "learning.descent",
-}
-__all__ = [*_HOMES, *_SUBPACKAGES]
-
-
-def __getattr__(name: str) -> Any:
-    if name in _SUBPACKAGES:
-        return import_module(f"{__name__}.{name}")
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    return value
-
-
-def __dir__() -> list[str]:
-    return sorted(__all__)
+__all__ = [
+    "DictionaryLearner",
+    "DivergenceError",
+    "FeatureSignTrace",
+    "LarsPath",
+    "ModelFileError",
+    "SparseCoder",
+    "TaskDrivenClassifier",
+    "TaskDrivenRegressor",
+    "UncertifiedCodeError",
+    "datasets",
+    "feature_sign_trace",
+    "hyperspectral",
+    "is_exact",
+    "kkt_violation",
+    "lars_path",
+    "load",
+    "plots",
+    "sparse_encode",
+]

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+lazy import dask.array
 
 
 def is_dask(array: Any) -> bool:
@@ -18,8 +19,6 @@ def map_rows(function: Callable[..., Any], X: Any, *others: Any) -> Any:
     The function is tried at once on a row of zeros. That gives the shape and type of its
     result, and shows bad arguments now rather than in a worker.
     """
-    import dask.array
-
     if X.ndim != 2:
         raise ValueError(f"A Dask array X must have 2 dimensions, but has shape {X.shape}.")
     X = X.rechunk({1: -1})

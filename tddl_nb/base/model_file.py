@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy from sklearn.utils.validation import check_is_fitted
 
 from tddl_nb import __version__
 from tddl_nb.base.files import PathLike, written_aside
@@ -35,8 +36,6 @@ class Saveable:
 
         The file is written aside and renamed, so an earlier one is never half overwritten.
         """
-        from sklearn.utils.validation import check_is_fitted
-
         check_is_fitted(self, list(self._fitted))
         write_model(path, {"model": self})
 

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import cache
 from queue import SimpleQueue
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -14,15 +14,12 @@ from threadpoolctl import ThreadpoolController
 from tddl_nb.base.checks import whole_number
 from tddl_nb.kernels.waiting import post_and_watch
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 
 def thread_count(n_threads: int | None) -> int:
     """Resolve ``None`` to the cores that the process may use, at most ``OMP_NUM_THREADS``."""
     if n_threads is not None:
         return whole_number(n_threads, "n_threads", 1)
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     limit = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     return min(cores, int(limit)) if limit.isdecimal() and int(limit) > 0 else cores
 
@@ -119,7 +116,7 @@ class _Helper:
 class Workers:
     """The threads of one job, as a context manager. None outlives it, so a fork is safe."""
 
-    def __init__(self, n_threads: int | None, parent: "Workers | None" = None) -> None:
+    def __init__(self, n_threads: int | None, parent: Workers | None = None) -> None:
         self.n_threads = thread_count(n_threads)
         self._parent = parent
         self._helpers: list[_Helper] = []
@@ -144,7 +141,9 @@ class Workers:
         if self._parent is not None:
             self._parent.check()
 
-    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def map[Item, Result](
+        self, function: Callable[[Item], Result], items: Sequence[Item]
+    ) -> list[Result]:
         """Apply ``function`` to every item. The calling thread takes its share."""
         n_others = min(self.n_threads, len(items)) - 1
         if n_others <= 0:

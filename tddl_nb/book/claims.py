@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from IPython.display import display
 
 METADATA_KEY = "tddl_nb_claim"  # where a cell's output carries its claim to the report
 PASSED, FAILED, NOT_RUN = "passed", "failed", "not run"
@@ -55,8 +56,6 @@ def claim(
     >>> claim("third", "A third is about 0.333.", 1 / 3, equals=0.333, tol=1e-3, source="Division")
     passed: A third is about 0.333. Expected 0.333 (tolerance 0.001), measured 0.3333333.
     """
-    from IPython.display import display
-
     given = {"equals": equals, "at_most": at_most, "at_least": at_least}
     expected = {relation: value for relation, value in given.items() if value is not None}
     if not expected or ("equals" in expected and len(expected) > 1):

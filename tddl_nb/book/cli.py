@@ -2,18 +2,22 @@
 
 import argparse
 import sys
-from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
 import tddl_nb
+lazy from tddl_nb import datasets
+lazy from tddl_nb.book import bench
+lazy from tddl_nb.book.build import build
+lazy from tddl_nb.book.lab import open_lab, write_notebooks
+lazy from tddl_nb.book.pages import book_root
 
 
 def main(argv: list[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     argv = sys.argv[1:] if argv is None else argv
     if argv[:1] == ["bench"]:
-        return import_module("tddl_nb.book.bench").main(argv[1:])
+        return bench.main(argv[1:])
     args = _parser().parse_args(argv)
     try:
         return args.run(args)
@@ -56,9 +60,6 @@ def _require(module: str, extra: str) -> None:
 
 def _build(args: argparse.Namespace) -> int:
     _require("jupyter_book", "book")
-    from tddl_nb.book.build import build
-    from tddl_nb.book.pages import book_root
-
     built = build(book_root(), args.out, strict=args.strict, full=args.full, only=args.only)
     front_page = (args.out / "html" / "index.html").resolve()
     print(f"Open {front_page.as_uri()}" if built else "The build failed: see the messages above.")
@@ -69,9 +70,6 @@ def _lab(args: argparse.Namespace) -> int:
     _require("jupyter_book", "lab")
     if not args.no_open:
         _require("jupyterlab", "lab")
-    from tddl_nb.book.lab import open_lab, write_notebooks
-    from tddl_nb.book.pages import book_root
-
     for path, written in write_notebooks(book_root(), args.folder).items():
         print(f"wrote {path}" if written else f"kept  {path} (delete it to get a fresh copy)")
     if not args.no_open:
@@ -80,8 +78,6 @@ def _lab(args: argparse.Namespace) -> int:
 
 
 def _fetch(args: argparse.Namespace) -> int:
-    from tddl_nb import datasets
-
     if unknown := sorted(set(args.names) - set(datasets.DOWNLOADED)):
         raise ValueError(f"Unknown data {unknown}. Choose from: {', '.join(datasets.DOWNLOADED)}.")
     status = 0

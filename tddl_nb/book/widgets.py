@@ -6,11 +6,11 @@ import io
 import textwrap
 from collections.abc import Callable
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from IPython.display import HTML, Markdown
-    from matplotlib.figure import Figure
+lazy import matplotlib.pyplot as plt
+lazy from IPython.display import HTML, Markdown
+lazy from matplotlib.figure import Figure
 
 # The handlers are attributes, so that a stepper needs no script file, no id and no server.
 _SHOW_FRAME = (
@@ -24,7 +24,7 @@ _BUTTON = (
 )
 
 
-def show_source(function: Callable[..., Any]) -> "Markdown":
+def show_source(function: Callable[..., Any]) -> Markdown:
     """Show the source of a function or Numba kernel, as the last line of a cell.
 
     Examples
@@ -32,13 +32,11 @@ def show_source(function: Callable[..., Any]) -> "Markdown":
     >>> "def show_source(" in show_source(show_source).data
     True
     """
-    from IPython.display import Markdown
-
     source = textwrap.dedent(inspect.getsource(getattr(function, "py_func", function)))
     return Markdown(f"````python\n{source}````")
 
 
-def prose(*parts: object) -> "Markdown":
+def prose(*parts: object) -> Markdown:
     """Join text and computed values into a paragraph: a notebook's form of ``{eval}``.
 
     Examples
@@ -46,12 +44,10 @@ def prose(*parts: object) -> "Markdown":
     >>> prose("The path has ", 12, " steps.").data
     'The path has 12 steps.'
     """
-    from IPython.display import Markdown
-
     return Markdown("".join(map(str, parts)))
 
 
-def stepper(draw: Callable[[int], "Figure"], n_frames: int, *, alt: str) -> "HTML":
+def stepper(draw: Callable[[int], Figure], n_frames: int, *, alt: str) -> HTML:
     """Show a figure that the reader steps through, as the last line of a cell.
 
     Parameters
@@ -69,8 +65,6 @@ def stepper(draw: Callable[[int], "Figure"], n_frames: int, *, alt: str) -> "HTM
     >>> stepper(lambda i: Figure(figsize=(1, 1)), 3, alt="Nothing").data.count("<img")
     3
     """
-    from IPython.display import HTML
-
     if n_frames < 2:
         raise ValueError(f"A stepper needs at least two frames, but n_frames is {n_frames}.")
     frames = "".join(
@@ -90,9 +84,7 @@ def stepper(draw: Callable[[int], "Figure"], n_frames: int, *, alt: str) -> "HTM
     )
 
 
-def _png(figure: "Figure") -> str:
-    import matplotlib.pyplot as plt
-
+def _png(figure: Figure) -> str:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png")
     plt.close(figure)

@@ -17,7 +17,7 @@ class CodingEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Saveabl
 
     components_: Any
     n_features_in_: int
-    _fitted = {"components_": np.ndarray, "n_features_in_": int}
+    _fitted: dict[str, Any] = {"components_": np.ndarray, "n_features_in_": int}
 
     def _coding_options(self) -> dict[str, Any]:
         """Return the arguments of ``Problem``, other than the dictionary."""
@@ -31,7 +31,7 @@ class CodingEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Saveabl
         options, kept = self._coding_options(), self._kept
         made_with, problems = kept.get("problems", (None, ()))
         same = made_with == options and len(problems) == len(stack)
-        if not (same and all(map(Problem.has_dictionary, problems, stack))):
+        if not (same and all(map(Problem.has_dictionary, problems, stack, strict=True))):
             problems = [Problem(D, **options) for D in stack]
             kept["problems"] = options, problems
         return problems

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.sparse import csr_array
 
 from tddl_nb.base.checks import as_floats, as_numbers, flag, non_negative, one_of
 from tddl_nb.base.memory import require_memory
@@ -241,8 +242,6 @@ class Problem:
         return np.zeros((n_signals, self.n_atoms))
 
     def _as_csr(self, blocks: list[tuple[Any, Any, Any]]) -> Any:
-        from scipy.sparse import csr_array
-
         nothing = (np.zeros(1, np.intp), np.zeros(0, np.int32), np.zeros(0))
         counts, atoms, values = map(np.concatenate, zip(nothing, *blocks, strict=True))
         starts = np.cumsum(counts, dtype=np.int32 if len(atoms) < 2**31 else np.int64)

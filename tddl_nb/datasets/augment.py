@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.ndimage import map_coordinates, spline_filter1d
 
 from tddl_nb.base.checks import as_floats, non_negative, whole_number
 
@@ -113,8 +114,6 @@ def _waves(length: int) -> np.ndarray:
 
 
 def _sample(images: np.ndarray, points: np.ndarray) -> np.ndarray:
-    from scipy.ndimage import map_coordinates, spline_filter1d
-
     splines = np.pad(images, ((0, 0), (MARGIN, MARGIN), (MARGIN, MARGIN)))
     for axis in (1, 2):
         spline_filter1d(splines, axis=axis, output=splines)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+lazy import sklearn.datasets
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +35,6 @@ def load_diabetes() -> Diabetes:
     >>> data.X.shape, data.names[2]
     ((442, 10), 'BMI')
     """
-    import sklearn.datasets
-
     raw = sklearn.datasets.load_diabetes(scaled=False)
     X = raw.data - raw.data.mean(axis=0)
     X /= np.linalg.norm(X, axis=0)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+lazy import sklearn.datasets
 
 from tddl_nb.datasets.download import fetch
 
@@ -59,8 +60,6 @@ def load_digits() -> Digits:
     >>> digits.X.shape, float(digits.X.max())
     ((1797, 64), 1.0)
     """
-    import sklearn.datasets
-
     counts, y = sklearn.datasets.load_digits(return_X_y=True)
     return Digits(counts / 16, y, (8, 8))
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from tddl_nb.datasets.download import DataUnavailableError
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # a dataclass would load a lazy import that its fields name
     from tddl_nb.hyperspectral import Cube
 
 CLASS_NAMES = (

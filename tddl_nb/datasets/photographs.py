@@ -1,6 +1,7 @@
 """Two photographs, for learning atoms from image patches."""
 
 import numpy as np
+lazy from sklearn.datasets import load_sample_image
 
 LUMA = np.array([299, 587, 114])  # thousandths of red, green and blue in grey (ITU-R BT.601)
 
@@ -21,6 +22,4 @@ def load_photographs() -> dict[str, np.ndarray]:
     >>> load_photographs()["china"].shape
     (427, 640)
     """
-    from sklearn.datasets import load_sample_image
-
     return {name: load_sample_image(f"{name}.jpg") @ LUMA / 255_000 for name in ("china", "flower")}

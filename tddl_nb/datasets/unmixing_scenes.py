@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+lazy from scipy.io import loadmat
 
 from tddl_nb.datasets.download import fetch
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # a dataclass would load a lazy import that its fields name
     from tddl_nb.hyperspectral import Cube, Library
 
 
@@ -74,8 +75,6 @@ def load_samson() -> UnmixingScene:
 
 def read_mat(path: Path) -> dict[str, Any]:
     """Return the variables of a MATLAB file, with cells of text as arrays of strings."""
-    from scipy.io import loadmat
-
     return loadmat(path, squeeze_me=True)
 
 

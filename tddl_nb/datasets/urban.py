@@ -11,7 +11,7 @@ import numpy as np
 from tddl_nb.datasets.download import fetch_file
 from tddl_nb.datasets.unmixing_scenes import UnmixingScene, read_mat, read_references
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # a dataclass would load a lazy import that its fields name
     from tddl_nb.hyperspectral import Library
 
 SIDE = 307  # of the whole scene, which the reference abundances cover

@@ -1,13 +1,7 @@
 """Three editions of the USGS spectral library, at the 224 AVIRIS channels of 1995."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from tddl_nb.datasets.download import fetch_file
-
-if TYPE_CHECKING:
-    from tddl_nb.hyperspectral import Library
+lazy from tddl_nb.hyperspectral import Library, open_library
 
 FILES = {
     "splib06a": ("s06av95a_envi.hdr", "s06av95a_envi.sli"),
@@ -32,8 +26,6 @@ def load_usgs(version: str | int = "splib06a") -> Library:
     >>> load_usgs("1995").spectra.shape
     (498, 224)
     """
-    from tddl_nb.hyperspectral import open_library
-
     if str(version) not in FILES:
         raise ValueError(f"version must be one of {', '.join(map(repr, FILES))}, not {version!r}.")
     paths = [fetch_file(f"usgs/{name}") for name in FILES[str(version)]]

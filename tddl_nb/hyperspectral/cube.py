@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from scipy import ndimage
+lazy import dask.array
 
 from tddl_nb.base.lazy import is_dask
 from tddl_nb.base.progress import progress_bar
@@ -190,8 +191,6 @@ class Cube:
         array remembers its cube's bands and map. An array derived from it does not: wrap that
         in ``Cube(array, cube.wavelengths, good_bands=cube.good_bands)``.
         """
-        import dask.array
-
         if isinstance(self._data, RawFile):
             step = rows_per_chunk or max(1, CHUNK_VALUES // (self.shape[1] * self.shape[2]))
             chunks = dask.array.core.normalize_chunks((step, -1, -1), self.shape)

@@ -108,12 +108,12 @@ class Library:
             raise KeyError(f"No spectrum is named {key!r}. The nearest names are {near}.")
         return self.names.index(key)
 
-    def search(self, *texts: str) -> "Library":
+    def search(self, *texts: str) -> Library:
         """Return the spectra whose names contain any of ``texts``, in any letter case."""
         wanted = [text.casefold() for text in texts]
         return self[[any(text in name.casefold() for text in wanted) for name in self.names]]
 
-    def prune(self, min_angle: float) -> "Library":
+    def prune(self, min_angle: float) -> Library:
         """Keep, in order, each spectrum at least ``min_angle`` radians from all kept before it.
 
         Spectra that are zero or wholly deleted are dropped.
@@ -128,7 +128,7 @@ class Library:
                     keep[row + 1 :] &= ~too_near[row + 1 - start :]
         return self[keep]
 
-    def resample(self, target: Any, *, fwhm: ArrayLike | None = None) -> "Library":
+    def resample(self, target: Any, *, fwhm: ArrayLike | None = None) -> Library:
         """Return the library on the bands of ``target``, with NaN where it has no coverage.
 
         Short gaps are bridged. Without wavelengths on both sides, bands are matched by position,

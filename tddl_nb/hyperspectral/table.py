@@ -176,4 +176,4 @@ def _from_columns(labels: list[str], table: np.ndarray, wavelengths_given: bool)
 def _is_ordered(values: np.ndarray) -> bool:
     """Tell whether values rise or fall, but for the steps back between spectrometers."""
     before, after = values[:-1], values[1:]
-    return max((after > before).sum(), (after < before).sum()) >= 0.95 * len(after)
+    return int(max((after > before).sum(), (after < before).sum())) >= 0.95 * len(after)

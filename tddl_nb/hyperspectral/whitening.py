@@ -22,7 +22,7 @@ class Whitening:
     precision: np.ndarray  # the inverse covariance of the bands, which predicts missing ones
 
     @classmethod
-    def of(cls, pixels: np.ndarray, strength: float) -> "Whitening":
+    def of(cls, pixels: np.ndarray, strength: float) -> Whitening:
         """Divide each band by its noise, and each principal component by its spread**strength.
 
         The noise of a band is what the others cannot predict. Components near it are damped.

@@ -35,7 +35,7 @@ class Model:
     W: Floats
     b: Floats
 
-    def towards(self, other: "Model", share: float) -> "Model":
+    def towards(self, other: Model, share: float) -> Model:
         """Return the model that lies ``share`` of the way to ``other``."""
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Model(*(mine + share * (theirs - mine) for mine, theirs in pairs))
@@ -49,7 +49,7 @@ class Rates:
     W: float
     b: float
 
-    def times(self, factor: float) -> "Rates":
+    def times(self, factor: float) -> Rates:
         return Rates(factor * self.D, factor * self.W, factor * self.b)
 
 

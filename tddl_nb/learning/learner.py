@@ -19,7 +19,7 @@ from tddl_nb.learning.defaults import take
 class Learner(CodingEstimator):
     """An estimator that learns ``components_``, and codes with ``lambda1_`` and ``lambda2_``."""
 
-    _fitted = {**CodingEstimator._fitted, "lambda1_": float, "lambda2_": float}
+    _fitted: dict[str, Any] = {**CodingEstimator._fitted, "lambda1_": float, "lambda2_": float}
     lambda1_: float
     lambda2_: float
     coder: str

@@ -35,7 +35,7 @@ class Statistics:
     age: Indices  # for each atom, the steps in that mean
 
     @classmethod
-    def empty(cls, n_atoms: int, length: int) -> "Statistics":
+    def empty(cls, n_atoms: int, length: int) -> Statistics:
         (B, latest, mean), (idle, age) = np.zeros((3, n_atoms, length)), np.zeros((2, n_atoms), int)
         return cls(np.zeros((n_atoms, n_atoms)), B, idle, latest, mean, age)
 

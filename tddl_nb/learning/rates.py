@@ -87,9 +87,9 @@ def rehearsal_of(descent: Descent, model: Model, kept: Samples) -> tuple[Descent
 def _rehearsed(
     descent: Descent, model: Model, rates: Rates, n_steps: int, rng: np.random.Generator
 ) -> Rates:
-    """Rehearse without a quarter of the samples; return the share of the rate that is safe.
+    """Rehearse without a quarter of the samples; return rates that do not overfit.
 
-    That is the share of the way at which the held-out error was lowest. A count of mistakes is
+    The atoms then go only as far as where the held-out error was lowest. A count of mistakes is
     too noisy for that, so a classifier keeps its rate unless the count ends clearly higher.
     A rehearsal that blows up says nothing of overfitting, and is redone at half the rates.
     """

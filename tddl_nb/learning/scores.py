@@ -21,7 +21,7 @@ class LinearModel:
     intercept: Floats
 
     @classmethod
-    def of(cls, estimator: Any) -> "LinearModel":
+    def of(cls, estimator: Any) -> LinearModel:
         """Read ``coef_`` and ``intercept_``, and check their shapes against the atoms."""
         coef = np.atleast_2d(np.asarray(estimator.coef_, dtype=np.float64))
         intercept = np.atleast_1d(np.asarray(estimator.intercept_, dtype=np.float64))

@@ -9,9 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
+lazy from scipy.ndimage import distance_transform_cdt
 
 from tddl_nb.plots.parts import LONGEST_LEGEND, axes_or_new, show_image, side_legend, thinning
 from tddl_nb.plots.style import COLORS
+lazy from tddl_nb.hyperspectral.splits import as_labels
 
 __all__ = ["CLASS_COLORS", "plot_class_map"]
 
@@ -59,10 +61,6 @@ def plot_class_map(
     ['1 corn', '2 woods']
     >>> plt.close()
     """
-    from scipy.ndimage import distance_transform_cdt
-
-    from tddl_nb.hyperspectral.splits import as_labels
-
     whole = as_labels(labels)
     named: dict[int, str] = {}
     if class_names is not None:

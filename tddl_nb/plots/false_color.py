@@ -7,6 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from tddl_nb.plots.parts import axes_or_new, show_image, thinning
+lazy from tddl_nb.hyperspectral import as_cube
+lazy from tddl_nb.hyperspectral.missing import is_fill
 
 __all__ = ["plot_false_color"]
 
@@ -36,9 +38,6 @@ def plot_false_color(cube: Any, *, bands: Sequence[int] | None = None, ax: Any =
     'red, green, blue: bands 7, 4, 1'
     >>> plt.close()
     """
-    from tddl_nb.hyperspectral import as_cube
-    from tddl_nb.hyperspectral.missing import is_fill
-
     cube = as_cube(cube)
     n_rows, n_columns, n_bands = cube.shape
     shown = _default_bands(cube) if bands is None else np.asarray(bands)

@@ -1,9 +1,7 @@
 """Pictures of a LARS path: its coefficients, and its correlations with the residual."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -12,9 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import isotonic_regression
 
 from tddl_nb.plots.style import COLORS
-
-if TYPE_CHECKING:
-    from tddl_nb.coding.path import LarsPath
+lazy from tddl_nb.coding.path import LarsPath
 
 __all__ = ["plot_correlations", "plot_path"]
 

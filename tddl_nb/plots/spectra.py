@@ -8,9 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.cbook import normalize_kwargs
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
+lazy from scipy.ndimage import median_filter
 
 from tddl_nb.plots.parts import axes_or_new, side_legend, write_plain
 from tddl_nb.plots.style import COLORS
+lazy from tddl_nb.hyperspectral import Library
+lazy from tddl_nb.hyperspectral.bands import band_mask
 
 __all__ = ["plot_spectra"]
 
@@ -57,9 +60,6 @@ def plot_spectra(
     [650.0, 690.0, nan, 680.0, 720.0]
     >>> plt.close()
     """
-    from tddl_nb.hyperspectral import Library
-    from tddl_nb.hyperspectral.bands import band_mask
-
     if isinstance(spectra, Library):
         wavelengths = spectra.wavelengths if wavelengths is None else wavelengths
         names = spectra.names if names is None and len(spectra) <= 12 else names
@@ -90,8 +90,6 @@ def plot_spectra(
 
 def _breaks(x: np.ndarray) -> np.ndarray:
     """Return the bands before which ``x`` turns back, or skips by more than its local spacing."""
-    from scipy.ndimage import median_filter
-
     steps = np.diff(x)
     steps *= -1 if (steps < 0).sum() > (steps > 0).sum() else 1
     usual = median_filter(np.abs(steps), size=5, mode="mirror")

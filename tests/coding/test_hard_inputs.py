@@ -86,7 +86,8 @@ def test_paths_through_nearly_repeated_atoms_reach_the_end(method):
 def test_a_path_gets_past_atoms_that_rounding_lets_in_and_out():
     D = designs.spectra(rng := np.random.default_rng([21, 77]))
     path = lars_path(D.T, x := designs.signals(D, rng)[5])
-    assert path.lambdas[-1] == 0 and all(map(partial(is_exact, x, D), path.coefs, path.lambdas))
+    assert path.lambdas[-1] == 0
+    assert all(map(partial(is_exact, x, D), path.coefs, path.lambdas, strict=True))
 
 
 @both_signs
@@ -114,4 +115,4 @@ def test_what_float64_cannot_hold_is_never_returned_in_silence():
     with pytest.warns(RuntimeWarning, match="last exact knot"):
         path = lars_path(D.T, x)
     assert 0 < path.lambdas[-1] < 1e-6
-    assert all(map(partial(is_exact, x, D), path.coefs, path.lambdas))
+    assert all(map(partial(is_exact, x, D), path.coefs, path.lambdas, strict=True))

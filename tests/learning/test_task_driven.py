@@ -123,7 +123,7 @@ def test_no_steps_is_logistic_regression_on_unsupervised_codes(n_classes):
     data, labels, weights = X[y < n_classes], y[y < n_classes], {0: 3.0}
     model = TaskDrivenClassifier(**SMALL, class_weight=weights).set_params(n_steps=0)
     codes = model.fit(data, labels).transform(data)
-    twin = LogisticRegression(C=10 / len(data), class_weight=weights, tol=1e-10, max_iter=5000)
+    twin = LogisticRegression(alpha=len(data) / 10, class_weight=weights, tol=1e-10, max_iter=5000)
     assert_allclose(
         model.predict_proba(data), twin.fit(codes, labels).predict_proba(codes), atol=1e-4
     )
@@ -160,7 +160,7 @@ def test_training_beats_the_unsupervised_dictionary(options):
     assert trained > held_out_score(model.set_params(n_steps=0), X, y) + 0.06
 
 
-def test_regression_gains_from_training():
+def test_regression_gains_from_training():  # here the first rehearsal blows up
     data, targets = make_friedman1(1600, noise=0.5, random_state=0)
     fixed, trained = (
         TaskDrivenRegressor(24, n_steps=n, random_state=0)
@@ -270,10 +270,14 @@ def test_bad_settings_name_their_cause(options, message):
         TaskDrivenClassifier(**SMALL | options).fit(X, y)
 
 
-@pytest.mark.parametrize("seed", [0, 1, 14, 18, 22])
-def test_the_automatic_rate_leaves_a_plateau(seed):
+def score_from_a_plateau(seed):
     rng = np.random.default_rng(seed)
     side = rng.choice([-1, 1], size=600)
     cloud = rng.normal(size=(600, 2)) * [1.0, 0.1] + side[:, None] * [0.15, 0.3]
     model = TaskDrivenClassifier(1, lambda1=0.05, random_state=0).fit(cloud[:300], side[:300])
-    assert model.score(cloud[300:], side[300:]) > 0.9
+    return model.score(cloud[300:], side[300:])
+
+
+def test_the_automatic_rate_leaves_a_plateau():
+    scores = [score_from_a_plateau(seed) for seed in range(24)]  # the plateau is near 0.57
+    assert min(scores) > 0.8 and np.mean(scores) > 0.95

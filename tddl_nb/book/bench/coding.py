@@ -80,14 +80,14 @@ def encode_rows(workload: Workload, threads: int, *, others: bool = True) -> dic
 def one_signal_rows(workload: Workload) -> Iterator[Row]:
     """Time a loop that codes one signal a call."""
     X, D = (array.astype(np.float64) for array in workload.data())
-    X, options = X[:100], {"positive": workload.positive}
+    X, lambda1, positive = X[:100], workload.lambda1, workload.positive
     coders = {
-        "SparseCoder": SparseCoder(D, workload.lambda1, **options).fit().transform,
-        "sparse_encode": lambda x: sparse_encode(x, D, workload.lambda1, **options),
-        "scikit-learn": sklearn_lasso(D, workload.lambda1, workload.positive),
+        "SparseCoder": SparseCoder(D, lambda1, positive=positive).fit().transform,
+        "sparse_encode": lambda x: sparse_encode(x, D, lambda1, positive=positive),
+        "scikit-learn": sklearn_lasso(D, lambda1, positive),
     }
     if spams():
-        coders["SPAMS"] = spams_lasso(X[:1], D, workload.lambda1, 1, **options)
+        coders["SPAMS"] = spams_lasso(X[:1], D, workload.lambda1, 1, positive=positive)
     with blas_threads(1):
         loops = {name: partial(_one_by_one, coder, X) for name, coder in coders.items()}
         times = fastest(loops, 15)  # a turn is so short that a few can all be disturbed

@@ -30,8 +30,13 @@ def dictionary_rows(workload: Workload, thread_counts: list[int]) -> Iterator[Ro
     first = X[: workload.n_atoms]
 
     def learner(D: Any, n_steps: int, threads: int | None = None) -> Any:
-        options = {"lambda1": workload.lambda1, "n_threads": threads, "random_state": 0}
-        return DictionaryLearner(dict_init=D, n_steps=n_steps, **options).fit(X)
+        return DictionaryLearner(
+            lambda1=workload.lambda1,
+            dict_init=D,
+            n_steps=n_steps,
+            n_threads=threads,
+            random_state=0,
+        ).fit(X)
 
     @cache  # the same for any number of threads
     def objective(n_steps: int) -> float:
