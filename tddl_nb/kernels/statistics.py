@@ -1,6 +1,7 @@
 """Adding a batch of signals ``x`` and codes ``a`` to the means of ``a a^T`` and ``a x^T``."""
 
 from tddl_nb.kernels.jit import Floats, Indices, kernel
+from tddl_nb.kernels.lines import LINE, prefetch
 from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.packs import WIDTH, load, store
 from tddl_nb.kernels.vectors import add_multiple, natural
@@ -24,6 +25,14 @@ def transpose(codes: Sparse, uses: Sparse) -> None:
 
 
 @kernel
+def fetch_pack(M: Floats, row: int, n_rows: int, start: int) -> None:
+    """Ask the memory for one pack of some rows, which lie too far apart for it to guess."""
+    for n in plain_range(row, row + n_rows):
+        for t in range(0, WIDTH, LINE):
+            prefetch(M, n * M.shape[1] + start + t)
+
+
+@kernel
 def add_batch(
     X: Floats,
     codes: Sparse,
@@ -37,9 +46,11 @@ def add_batch(
 ) -> None:
     """In some rows, multiply by ``kept`` and add ``weight`` times each ``a a^T`` and ``a x^T``."""
     (starts, atoms, values), (places, signals, coefficients) = codes, uses
-    whole = X.shape[1] // WIDTH * WIDTH
+    whole, pace = X.shape[1] // WIDTH * WIDTH, (len(X) + last - first - 1) // (last - first)
     for start in plain_range(0, whole, WIDTH):  # one pack of all the signals stays in the cache
         for j in plain_range(first, last):
+            fetch_pack(X, (j - first) * pace, pace, start + WIDTH)
+            fetch_pack(B, j, 1, start + WIDTH)
             sums = kept * load(B[j], start)
             for at in plain_range(places[j], places[j + 1]):
                 sums = sums + weight * coefficients[at] * load(X[natural(signals[at])], start)
