@@ -141,7 +141,8 @@ def growth_rows(workload: Workload, most_threads: int) -> Iterator[Row]:
         tracemalloc.stop()
     runs = {"few": (X, 1), "many": (many, 1), "threads": (many, most_threads)}
     times = fastest(
-        {key: partial(encode, rows, n_threads=n, sparse=True) for key, (rows, n) in runs.items()}
+        {key: partial(encode, rows, n_threads=n, sparse=True) for key, (rows, n) in runs.items()},
+        15,  # both cores are seldom undisturbed at once
     )
     each, note = times["many"] / len(many), f"memory beside the output {' then '.join(working)}"
     yield Row(f"10x signals, {name}", 1, "signal", each, "1x", times["few"] / len(X), note=note)

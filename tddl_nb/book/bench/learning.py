@@ -53,7 +53,7 @@ def dictionary_rows(workload: Workload, thread_counts: list[int]) -> Iterator[Ro
         needed = next((n for n in LADDER if objective(n) <= target), LADDER[-1])
         counts = [needed] + [SIGNALS_SEEN // BATCH_SIZE] * (batch_size == BATCH_SIZE)
         ours = {n: partial(learner, first, n, threads) for n in counts}
-        before, after = fastest(ours, 1), fastest(train | ours, 1)
+        before, after = fastest(ours, 1), fastest(train | ours, 3)
         rows = []
         for n in counts:
             times = min(before[n], after[n]), "SPAMS", min(theirs, after[0])

@@ -77,7 +77,7 @@ def _sparse_rows(threads: int, seed: int) -> Iterator[Row]:
                 {0: partial(ours, source, out=out), 1: between_files},
             ),
         ]:
-            mine, theirs = (time / len(pixels) for time in fastest(rivals, 2).values())
+            mine, theirs = (time / len(pixels) for time in fastest(rivals, 4).values())
             yield Row(f"sparse, 498 spectra, {work}", threads, "pixel", mine, peer, theirs)
 
 

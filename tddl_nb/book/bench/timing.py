@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-REPEATS = 3
+REPEATS = 7  # on a shared host, fewer turns can all be disturbed
 
 
 @dataclass(frozen=True)
