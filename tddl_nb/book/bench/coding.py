@@ -12,7 +12,7 @@ import sklearn.linear_model
 
 from tddl_nb import SparseCoder, datasets, is_exact, lars_path, sparse_encode
 from tddl_nb.book.bench.peers import blas_threads, sklearn_lasso, spams, spams_lasso
-from tddl_nb.book.bench.timing import Row, fastest
+from tddl_nb.book.bench.timing import Row, fastest, in_turns
 from tddl_nb.book.bench.workloads import Workload
 
 CHECKED = 300  # signals whose codes are checked for exactness
@@ -140,10 +140,9 @@ def growth_rows(workload: Workload, most_threads: int) -> Iterator[Row]:
         working.append(f"{(tracemalloc.get_traced_memory()[1] - size) / 1e6:.1f} MB")
         tracemalloc.stop()
     runs = {"few": (X, 1), "many": (many, 1), "threads": (many, most_threads)}
-    times = fastest(
-        {key: partial(encode, rows, n_threads=n, sparse=True) for key, (rows, n) in runs.items()},
-        15,  # both cores are seldom undisturbed at once
-    )
+    calls = {key: partial(encode, Y, n_threads=n, sparse=True) for key, (Y, n) in runs.items()}
+    # Best times would favour one thread: two cores of a shared host are seldom both undisturbed.
+    times = {key: float(np.median(each)) for key, each in in_turns(calls, 15).items()}
     each, note = times["many"] / len(many), f"memory beside the output {' then '.join(working)}"
     yield Row(f"10x signals, {name}", 1, "signal", each, "1x", times["few"] / len(X), note=note)
     yield Row(

@@ -38,19 +38,19 @@ def run_python(setup: str, work: str, folder: str) -> tuple[float, int]:
 
 def start_rows() -> Iterator[Row]:
     """Time a first result in a new process: with no compiled kernels, then with their cache."""
-    for name, call in FIRST_RESULTS.items():
-        with tempfile.TemporaryDirectory() as cache:
+    with tempfile.TemporaryDirectory() as folder:
+        # The first process leaves Python's bytecode, which an ordinary installation has.
+        settings = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}
+
+        def start(call: str, cache: str | None = None) -> None:
             # The clock stops at the result, so the process does not take the time to tidy up.
             command = [sys.executable, "-c", f"import os, tddl_nb as t; {call}; os._exit(0)"]
-            environment = {**os.environ, "NUMBA_CACHE_DIR": cache, "TDDL_NB_PROGRESS": "0"}
-            # Let Python keep its bytecode, as it does after an ordinary installation.
-            environment |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": cache}
-            imports = [
-                sys.executable,
-                "-c",
-                "import numba.np.arraymath, tddl_nb.learning.classifier",
-            ]
-            subprocess.run(imports, env=environment, check=True)
-            run = {0: partial(subprocess.run, command, env=environment, check=True)}
-            yield Row(f"{name}, no cache", 1, "start", fastest(run, 1)[0])
-            yield Row(f"{name}, warm cache", 1, "start", fastest(run)[0])
+            kernels = {"NUMBA_CACHE_DIR": cache or tempfile.mkdtemp(dir=folder)}
+            environment = {**os.environ, **settings, **kernels, "TDDL_NB_PROGRESS": "0"}
+            subprocess.run(command, env=environment, check=True)
+
+        for name, call in FIRST_RESULTS.items():
+            cold, warm = partial(start, call), partial(start, call, folder)
+            warm()
+            times = fastest({"no cache": cold, "warm cache": warm}, 3)
+            yield from (Row(f"{name}, {kind}", 1, "start", time) for kind, time in times.items())

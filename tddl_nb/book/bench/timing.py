@@ -44,19 +44,26 @@ def duration(seconds: float) -> str:
 def fastest(
     rivals: Mapping[Any, Callable[[], Any]], repeats: int = REPEATS, calls: int = 1
 ) -> dict[Any, float]:
-    """Return each rival's best time for a call. They take turns, so that noise hits all alike.
+    """Return each rival's best time for a call."""
+    return {name: min(times) for name, times in in_turns(rivals, repeats, calls).items()}
+
+
+def in_turns(
+    rivals: Mapping[Any, Callable[[], Any]], repeats: int, calls: int = 1
+) -> dict[Any, list[float]]:
+    """Return each rival's times for a call. They take turns, so that noise hits all alike.
 
     Work of under a millisecond needs several ``calls`` in a turn.
     """
-    best = dict.fromkeys(rivals, math.inf)
+    times: dict[Any, list[float]] = {name: [] for name in rivals}
     for _ in range(repeats):
         for name, run in rivals.items():
             _wait_for_quiet()
             start = time.perf_counter()
             for _ in range(calls):
                 run()
-            best[name] = min(best[name], (time.perf_counter() - start) / calls)
-    return best
+            times[name].append((time.perf_counter() - start) / calls)
+    return times
 
 
 def _wait_for_quiet() -> None:
