@@ -14,7 +14,7 @@ from tddl_nb.book.results import Page, summarise
 def shown(monkeypatch):
     """Return a function that makes a claim, and gives back its HTML and its record."""
     boxes = []
-    monkeypatch.setattr("IPython.display.display", boxes.append)
+    monkeypatch.setattr("tddl_nb.book.claims.display", boxes.append)
 
     def make(measured, statement="It holds.", **expected):
         claim("id", statement, measured, source="Here", **expected)
