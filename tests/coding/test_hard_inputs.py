@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from tddl_nb import UncertifiedCodeError, datasets, is_exact, lars_path, sparse_encode
+from tddl_nb.coding.coders import ROUNDED_FEATURES
 from tests import designs
 
 every_design = pytest.mark.parametrize("design", designs.DESIGNS)
@@ -13,13 +14,21 @@ both_signs = pytest.mark.parametrize("positive", [False, True])
 both_methods = pytest.mark.parametrize("method", ["feature_sign", "lars"])
 
 
+def on_long_signals(encode, X, D, *arguments, **options):
+    """Polishing needs a whole pack of features. Features that are all zero change no code."""
+    extra = max(ROUNDED_FEATURES + 1 - np.shape(D)[1], 0)
+    X, D = (np.pad(A, [(0, 0)] * (np.ndim(A) - 1) + [(extra, 0)]) for A in (X, D))
+    return encode(X, D, *arguments, **options)
+
+
 @pytest.fixture(autouse=True, params=["gram", "no_gram", "rounded"])
 def every_route(request, monkeypatch):
     if request.param == "rounded":  # wherever the penalty allows, however small the problem
-        for name in ("ATOMS", "FEATURES", "ENTRIES"):
+        for name in ("ATOMS", "ENTRIES"):
             monkeypatch.setattr(f"tddl_nb.coding.coders.ROUNDED_{name}", 1)
         monkeypatch.setattr("tddl_nb.coding.problem.ROUNDED_SIGNALS", 1)
         monkeypatch.setattr("tddl_nb.coding.problem.ATOMS_A_SIGNAL", 1000)
+        monkeypatch.setitem(globals(), "sparse_encode", partial(on_long_signals, sparse_encode))
     if request.param == "no_gram":
         monkeypatch.setattr("tddl_nb.coding.problem.LARGEST_GRAM", 0)
         monkeypatch.setattr("tddl_nb.coding.follow.LARGEST_GRAM", 0)
