@@ -69,15 +69,18 @@ class Coder:
             return codes, done
         encode = ENCODERS[task.method == Method.LASSO, task.unit > 0]
         given = X if task.unit else init
-        now["signal"], now["phase"], now["weighed"] = done, NEW, False
+        if done:
+            now["signal"] = done
         while (status := encode(task, active, block, energies, given, codes)) not in _ENDS:
             workers.check()
             if status == Status.ACTIVE_SET_FULL:
                 active = grown_active_set(task, active)
             elif status == Status.OUTPUT_FULL:
                 codes = grown_codes(codes)
+        if status == Status.TOO_ROUGH:
+            done, now["signal"], now["phase"], now["weighed"] = now["signal"], 0, NEW, False
         self._spare[thread] = active, C
-        return codes, now["signal"]
+        return codes, len(X) if status == Status.DONE else done
 
     def _derive(self, workers: Workers) -> None:
         """Compute what this route needs of the dictionary."""
@@ -113,14 +116,14 @@ class SmallCoder(GramCoder):
         lay_out(D := self.task.dictionary, self._strips)
 
         def multiply(rows: slice) -> None:
-            correlate(
-                read_only(D[rows]), self._strips, rows.stop, self.gram[rows], np.empty(len(D))
-            )
+            atoms, unused = read_only(D[rows]), np.empty(len(D))
+            correlate(atoms, D, self._strips, rows.start, self.gram[rows], unused)
 
         fill_symmetric(self.gram, multiply, self.task.lambda2, workers)
 
     def _correlate(self, X: Floats, first_row: int, C: Floats) -> Floats | None:
-        correlate(X, self._strips, len(self.gram), C, energies := np.empty(len(X)))
+        D, energies = self.task.dictionary, np.empty(len(X))
+        correlate(X, D, self._strips, len(D), C, energies)
         return _checked(energies, X, first_row)
 
 

@@ -174,7 +174,7 @@ class Problem:
 
     def n_parts(self, n_signals: int) -> int:
         """Return into how many parts to cut a learner's batch: pairs, if it is worth sharing."""
-        if n_signals * self.task.dictionary.size < 2 * SHARED_WORK:
+        if n_signals * self.task.dictionary.size < SHARED_WORK:
             return 1
         return min(2 * -(-n_signals // (2 * self.block_rows)), MOST_PARTS)
 
@@ -186,16 +186,16 @@ class Problem:
         *,
         init: Any = None,
         first_row: int = 0,
-        factors: bool = False,
+        room: Codes | None = None,
     ) -> Codes:
-        """Return the certified codes of one block, and their Cholesky ``factors`` if asked."""
+        """Return the certified codes of one block. A given ``room`` may ask for their factors."""
         X = np.array(X, np.float64, order="C", copy=None if X.flags.aligned else True)
         if init is not None:
             init = np.array(as_floats(init.toarray() if hasattr(init, "tocsr") else init, "init"))
-        codes = self._run(coder, X, workers, init, first_row, factors)
+        codes = self._run(coder, X, workers, init, first_row, room)
         if not np.count_nonzero(codes.doubtful):
             return codes
-        dense = _dense(codes, self.n_atoms)
+        dense, factors = _dense(codes, self.n_atoms), len(codes.factor_starts) > 0
         for n in np.flatnonzero(codes.doubtful).tolist():
             candidates: Iterable[Floats] = [dense[n]]
             if not factors:  # only the kernel's own code has one
@@ -210,10 +210,10 @@ class Problem:
         return codes._replace(starts=starts, atoms=atoms.copy(), values=dense[signal, atoms])
 
     def _run(
-        self, coder: Coder, X: Floats, workers: Workers, init: Any, first_row: int, factors: bool
+        self, coder: Coder, X: Floats, workers: Workers, init: Any, first_row: int, room: Any
     ) -> Codes:
         X, init = read_only(X), np.empty((len(X), 0)) if init is None else init
-        codes, done = coder.run(X, first_row, init, new_codes(len(X), factors), 0, workers)
+        codes, done = coder.run(X, first_row, init, room or new_codes(len(X), False), 0, workers)
         if done == len(X):
             return codes
         self._with_gram.prepare(Workers(1, workers))
@@ -222,7 +222,7 @@ class Problem:
     def _afresh(self, x: Floats, workers: Workers) -> Floats:
         """Return feature-sign's code from a cold start."""
         coder = Coder(self.task._replace(method=int(Method.FEATURE_SIGN)))
-        return _dense(self._run(coder, x[None], workers, None, 0, False), self.n_atoms)[0]
+        return _dense(self._run(coder, x[None], workers, None, 0, None), self.n_atoms)[0]
 
     def check_init(self, init: Any, n_signals: int) -> Any:
         if self.task.method != Method.FEATURE_SIGN:

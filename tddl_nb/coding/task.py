@@ -61,9 +61,6 @@ def fill_symmetric(
 
     def fill(rows: slice) -> None:
         multiply(rows)
-        if rows.start:
-            mirror_rows(gram, rows.start, rows.stop)
+        mirror_rows(gram, rows.start, rows.stop, float(ridge))
 
     workers.map(fill, row_blocks(len(gram), GRAM_PANEL)[::-1])
-    if ridge:
-        gram.ravel()[:: gram.shape[1] + 1] += ridge

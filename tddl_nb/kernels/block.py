@@ -90,7 +90,10 @@ def _encoder(with_lars: bool, rounded: bool) -> Callable[..., int]:
                 error = now.squared_error if rounded else squared_error(task, active, c, energy)
                 if not write_code(active, error, out):
                     return Status.OUTPUT_FULL.value
-        return (Status.DONE if now.signal == len(C) else Status.RUNNING).value
+        if now.signal < len(C):
+            return Status.RUNNING.value
+        now.signal, now.weighed = 0, False  # for the next block
+        return Status.DONE.value
 
     encode.__qualname__ = f"encode-{with_lars}-{rounded}"  # a cache file for each
     return kernel(encode)

@@ -64,7 +64,7 @@ def fill_rounded_gram(atoms: Pairs, panels: Pairs, first: int, last: int, gram: 
     """Write the rows from ``first`` to ``last``, as far as the diagonal."""
     for h in plain_range(first, last, 4):
         rows, targets = next_four(atoms, h, last), next_four(gram, h, last)
-        needed = panels[: (last + BROAD - 1) // BROAD]
+        needed = panels[: (min(h + 4, last) + BROAD - 1) // BROAD]
         multiply_four(rows, (1.0, 1.0, 1.0, 1.0), needed, targets, (atoms, 0, 0))
 
 

@@ -11,6 +11,7 @@ from tddl_nb.kernels.jit import Floats, kernel
 from tddl_nb.kernels.lines import LINE, WIDE, line, load_like, prefetch, zero_line, zero_wide
 from tddl_nb.kernels.loops import plain_range
 from tddl_nb.kernels.packs import store
+from tddl_nb.kernels.rows import dot_four
 from tddl_nb.kernels.vectors import dot
 
 STRIP = 2 * LINE  # columns; row i of `strips` is B[:, i * STRIP : (i + 1) * STRIP], flattened
@@ -46,19 +47,35 @@ def multiply_tile(
 
 
 @kernel
-def correlate(X: Floats, strips: Floats, n_atoms: int, C: Floats, energies: Floats) -> None:
-    """Write ``X @ D.T``, in whole lines, and the squared norms of ``X``. ``D.T`` is in strips."""
-    length, n_tiles = X.shape[1], (n_atoms + WIDE - 1) // WIDE
-    pace, terms = (TOGETHER + n_tiles - 1) // n_tiles, (0, length, False)
+def correlate(
+    X: Floats, D: Floats, strips: Floats, diagonal: int, C: Floats, energies: Floats
+) -> None:
+    """Write ``X @ D.T`` and the squared norms of ``X``. ``D.T`` is also given in ``strips``.
+
+    Row ``i`` is needed only up to column ``diagonal + i``. Tiles fill whole lines, so up to three
+    atoms that are left over go with the norms instead.
+    """
+    length, terms = X.shape[1], (0, X.shape[1], False)
+    tiled = max((len(D) + LINE - 4) // LINE, 1) * LINE
     for first in plain_range(0, len(X), TOGETHER):
+        stop = min(first + TOGETHER, len(X))
+        n_columns = min(tiled, diagonal + stop)
+        n_tiles = (n_columns + WIDE - 1) // WIDE
+        pace = (TOGETHER + n_tiles - 1) // n_tiles
         for tile in plain_range(n_tiles):
             wanted = X, (first + TOGETHER + tile * pace) * length, pace
-            if WIDE > LINE and tile * WIDE + LINE < n_atoms:
+            if WIDE > LINE and tile * WIDE + LINE < n_columns:
                 multiply_tile(X, first, strips, tile * WIDE, zero_wide(), C, terms, wanted)
             else:
                 multiply_tile(X, first, strips, tile * WIDE, zero_line(), C, terms, wanted)
-        for row in plain_range(first, min(first + TOGETHER, len(X))):
-            energies[row] = dot(X[row], X[row], length)
+        for row in plain_range(first, stop):
+            x, last = X[row], len(D) - 1
+            if tiled <= min(diagonal + row, last):
+                i, j = min(tiled + 1, last), min(tiled + 2, last)
+                sums = dot_four((x, D[tiled], D[i], D[j]), x)
+                energies[row], C[row, tiled], C[row, i], C[row, j] = sums
+            else:
+                energies[row] = dot(x, x, length)
 
 
 @kernel

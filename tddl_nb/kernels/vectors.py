@@ -39,11 +39,13 @@ def lay_out(atoms: Any, panels: Any) -> None:
 
 
 @kernel
-def mirror_rows(A: Any, start: int, stop: int) -> None:
-    """Do ``A[:start, start:stop] = A[start:stop, :start].T``."""
-    for j in range(start):
-        for i in range(natural(start), stop):
+def mirror_rows(A: Any, start: int, stop: int, ridge: float) -> None:
+    """Copy some rows of the lower triangle to the upper, and add ``ridge`` to their diagonal."""
+    for j in plain_range(stop):
+        for i in plain_range(max(start, j + 1), stop):
             A[j, i] = A[i, j]
+    for i in plain_range(start, stop):
+        A[i, i] += ridge
 
 
 @kernel

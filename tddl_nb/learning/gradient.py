@@ -6,6 +6,8 @@ import numpy as np
 
 from tddl_nb.base.threads import Workers
 from tddl_nb.coding.problem import Problem
+from tddl_nb.coding.workspace import new_codes
+from tddl_nb.kernels.block import Codes
 from tddl_nb.kernels.cholesky import SPARE_ROWS
 from tddl_nb.kernels.jit import Floats, Indices
 from tddl_nb.kernels.padding import padded, padded_rows, padded_zeros
@@ -32,6 +34,7 @@ class Gradient:
         self.in_D = padded_zeros(n_parts * p, m).reshape(n_parts, p, padded(m))
         self.in_W, self.in_b = np.zeros((n_parts, p, n_scores)), np.zeros((n_parts, n_scores))
         self._scratch = np.zeros((n_parts, 2 + p + SPARE_ROWS, padded(p + 1)))
+        self._rooms: dict[int, Any] = {}
 
     def add(self, W: Floats, b: Floats, batch: Samples, free: Indices) -> float:
         """Add the gradient for a labelled batch and the ``free`` rows; return the objective."""
@@ -45,7 +48,6 @@ class Gradient:
 
         return sum(self.workers.map(add_one, range(n_parts)))
 
-    @np.errstate(all="ignore")  # the caller looks for divergence
     def add_part(
         self,
         part: int,
@@ -62,8 +64,7 @@ class Gradient:
         The model is linear, so pooling a window's codes is the same as pooling their scores.
         """
         rows, pooling = batch.signals()
-        n, signals = len(rows), take(self.X, np.concatenate([rows, free]) if len(free) else rows)
-        codes = self.problem.solve(self.coder, signals, self.workers, factors=True)
+        n, (signals, codes) = len(rows), self._coded(part, rows, free)
         scores, mu = np.empty((len(signals), len(b))), np.zeros(len(signals))
         linear_scores(codes, W, b, scores)
 
@@ -72,13 +73,25 @@ class Gradient:
         in_scores = in_pooled if pooling is None else pooling.T @ in_pooled
         if len(free):
             in_scores, mu[n:] = np.vstack([in_scores, np.zeros_like(scores[n:])]), free_weight
-            objective += total_objective(self.problem, codes, mu)
+            with np.errstate(all="ignore"):  # the caller looks for divergence
+                objective += total_objective(self.problem, codes, mu)
 
         layers = self.in_D[part], self.in_W[part], self.in_b[part]
         add_gradients(
             D, W, padded_rows(signals), codes, in_scores, mu, *layers, self._scratch[part]
         )
         return objective
+
+    def _coded(self, part: int, rows: Indices, free: Indices) -> tuple[Floats, Codes]:
+        """Return the signals, and their codes with factors, in the memory of the last step."""
+        rows = np.concatenate([rows, free]) if len(free) else rows
+        signals, room = self._rooms.get(part, ((), None))
+        if len(signals) != len(rows):
+            signals, room = None, new_codes(len(rows), True)
+        signals = take(self.X, rows, signals)
+        codes = self.problem.solve(self.coder, signals, self.workers, room=room)
+        self._rooms[part] = signals, codes
+        return signals, codes
 
 
 def _cut(whole: Any, part: int, n_parts: int) -> Any:

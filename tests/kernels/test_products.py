@@ -7,7 +7,7 @@ from tddl_nb.kernels import rows, statistics, tiles
 from tddl_nb.kernels.lines import LINE
 from tddl_nb.kernels.padding import padded
 from tddl_nb.kernels.tiles import STRIP
-from tddl_nb.kernels.vectors import lay_out
+from tddl_nb.kernels.vectors import lay_out, mirror_rows
 
 shapes = pytest.mark.parametrize(
     "n, p, m",
@@ -19,12 +19,25 @@ shapes = pytest.mark.parametrize(
 def test_correlations_and_energies(n, p, m):
     rng = np.random.default_rng(0)
     X, D, energies = rng.normal(size=(n, m)), rng.normal(size=(p, m)), np.ones(n)
-    strips, C = np.zeros((-(-p // STRIP), STRIP * m)), np.ones((n, padded(p, LINE)))
+    strips, C = np.zeros((-(-p // STRIP), STRIP * m)), np.zeros((n, padded(p, LINE)))
+    C[:, :p] = 1
     lay_out(D, strips)
-    tiles.correlate(X, strips, p, C, energies)
+    tiles.correlate(X, D, strips, p, C, energies)
     assert_allclose(C[:, :p], X @ D.T, atol=1e-13)
     assert_allclose(energies, (X**2).sum(axis=1))
     assert not C[:, p:].any()
+
+
+@pytest.mark.parametrize("p", [*range(1, 21), 50, 67])
+def test_a_gram_matrix_from_its_lower_triangle(p):
+    D = np.random.default_rng(p).normal(size=(p, 11))
+    strips, gram = np.zeros((-(-p // STRIP), STRIP * 11)), np.zeros((p, padded(p, LINE)))
+    lay_out(D, strips)
+    for first, last in [(p // 3, p), (0, p // 3)]:
+        tiles.correlate(D[first:last], D, strips, first, gram[first:last], np.empty(p))
+        mirror_rows(gram, first, last, 0.5)
+    assert_allclose(gram[:, :p], D @ D.T + 0.5 * np.eye(p), atol=1e-13)
+    assert not gram[:, p:].any()
 
 
 @shapes
