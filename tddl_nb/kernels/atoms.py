@@ -78,10 +78,10 @@ def update_atoms(
 
 
 @kernel
-def average(D: Floats, mean: Floats, age: Indices, first: int, last: int) -> None:
-    """Add some atoms to their means, in which step ``t`` of their life has a weight of ``t^2``."""
+def average(D: Floats, mean: Floats, age: Indices, n_steps: int, first: int, last: int) -> None:
+    """Count some atoms ``n_steps`` times in their means, where step ``t`` has weight ``t^2``."""
     for j in plain_range(first, last):
-        age[j] += 1
-        share = 1.0 - (1.0 - 1.0 / age[j]) ** 3
+        age[j] += n_steps
+        share = 1.0 - (1.0 - n_steps / age[j]) ** 3
         for t in range(D.shape[1]):
             mean[j, t] += share * (D[j, t] - mean[j, t])

@@ -1,8 +1,9 @@
 """Unsupervised dictionary learning."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import asdict, replace
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -60,7 +61,9 @@ class DictionaryLearner(ReconstructingMixin, Learner):
     n_steps : int, optional
         Mini-batches (300 by default) or passes (30).
     batch_size : int
-        Signals in a mini-batch. Each pass over ``X`` shuffles it anew.
+        Signals in a mini-batch. Each pass over ``X`` shuffles it anew. If there are more than a
+        quarter as many atoms, and ``X`` fills eight mini-batches, those after the first 24 are
+        taken in pairs, which share one update of the atoms.
     dict_init : array of shape (n_components, n_features), optional
         The first dictionary, projected onto the constraints. By default, random signals.
     checkpoint : path, optional
@@ -147,7 +150,7 @@ class DictionaryLearner(ReconstructingMixin, Learner):
             if first:
                 self._start(signals)
             batches = np.split(np.arange(len(signals)), range(0, len(signals), self.batch_size)[1:])
-            self._train(signals, batches, len(batches), Checkpoint(None, self), workers)
+            self._train(signals, iter(batches), len(batches), Checkpoint(None, self), workers)
         return self
 
     def score(self, X: ArrayLike, y: Any = None) -> float:
@@ -196,7 +199,7 @@ class DictionaryLearner(ReconstructingMixin, Learner):
         self.n_steps_, self.history_ = 0, {"objective": np.zeros(0)}
 
     def _train(
-        self, X: Any, batches: Iterable[Any], n_steps: int, checkpoint: Checkpoint, workers: Workers
+        self, X: Any, batches: Iterator[Any], n_steps: int, checkpoint: Checkpoint, workers: Workers
     ) -> None:
         """Take a step for each of ``batches``. The batch method uses all rows every time."""
         statistics = replace(
@@ -225,7 +228,8 @@ class DictionaryLearner(ReconstructingMixin, Learner):
                     objectives.append(batch_step(problem, X, rng, workers))
                     statistics.set_atoms(statistics.latest)
                 else:
-                    objectives.append(online.step(X, rows, step))
-                bar.update()
+                    partner = islice(batches, int(online.pairs(len(X), self.batch_size, step)))
+                    objectives += online.step(X, [rows, *partner], step)
+                bar.update(len(objectives) - step)
         publish()
         checkpoint.save(publish, force=True)

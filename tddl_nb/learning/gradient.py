@@ -74,7 +74,7 @@ class Gradient:
         if len(free):
             in_scores, mu[n:] = np.vstack([in_scores, np.zeros_like(scores[n:])]), free_weight
             with np.errstate(all="ignore"):  # the caller looks for divergence
-                objective += total_objective(self.problem, codes, mu)
+                objective += free_weight * total_objective(self.problem, codes, n, len(signals))
 
         layers = self.in_D[part], self.in_W[part], self.in_b[part]
         add_gradients(

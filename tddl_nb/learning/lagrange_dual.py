@@ -24,7 +24,7 @@ def batch_step(problem: Problem, X: Any, rng: np.random.Generator, workers: Work
     for block in row_blocks(len(X), MOST_PARTS * problem.block_rows):
         signals, codes = coded_batch(problem, X, np.arange(block.start, block.stop), workers)
         add_statistics(signals, codes, 1.0, 1 / len(X), A, B, workers)
-        objective += total_objective(problem, codes) / len(X)
+        objective += total_objective(problem, codes, 0, len(signals)) / len(X)
         errors.append(codes.squared_errors)
     used = A.diagonal() > 0
     if used.any():

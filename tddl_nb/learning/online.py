@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,9 @@ FORGETTING = 31  # after t steps, the codes of step s have weight (s / t)^this: 
 DAMPING = 2  # times the mean squared error, over the batch size, is added to every atom's curvature
 SHARED_SUMS = 2**19  # multiplications in adding a batch that are worth a second thread
 IDLE_SIGNALS = 30  # an atom is redrawn once this many signals for each atom have not used it
+#: Batches go in pairs from this step on, with more atoms than this share of a batch, if the signals
+#: make up so many batches. Two batches of fewer would have too many signals in common.
+PAIRED_FROM, PAIRED_ATOMS, PAIRED_BATCHES = 24, 0.25, 8
 
 
 @dataclass
@@ -59,14 +63,22 @@ class OnlineSteps:
         self.positive, self.seed = positive, seed
         self.sweeper = Sweeper(statistics.latest, statistics.A, statistics.B, positive, workers)
 
-    def step(self, X: Any, rows: Indices, number: int) -> float:
-        """Code a batch, add it to the statistics and move the atoms. Return its mean objective."""
-        now, n = self.statistics, len(rows)
-        signals, codes = coded_batch(self.problem, X, rows, self.workers)
-        kept = (1 - 1 / (number + 1)) ** (FORGETTING + 1)
+    def pairs(self, n_signals: int, batch_size: int, number: int) -> bool:
+        """Return whether step ``number`` and the next share one move of the atoms.
+
+        With many atoms a move costs as much as coding a batch, and is worth that only early on.
+        """
+        costly = self.problem.n_atoms > PAIRED_ATOMS * batch_size
+        return costly and number >= PAIRED_FROM and n_signals >= PAIRED_BATCHES * batch_size
+
+    def step(self, X: Any, batches: list[Indices], number: int) -> list[float]:
+        """Code batches, add them to the statistics and move the atoms; return their objectives."""
+        now, n = self.statistics, sum(map(len, batches))
+        signals, codes = coded_batch(self.problem, X, np.concatenate(batches), self.workers)
+        kept = (number / (number + len(batches))) ** (FORGETTING + 1)
         add_statistics(signals, codes, kept, (1 - kept) / n, now.A, now.B, self.workers)
         damping = DAMPING * float(codes.squared_errors.sum()) / n**2
-        self.sweeper.run(damping, then=partial(average, now.latest, now.mean, now.age))
+        self.sweeper.run(damping, partial(average, now.latest, now.mean, now.age, len(batches)))
 
         now.idle += n
         now.idle[codes.atoms[: codes.starts[-1]]] = 0
@@ -77,7 +89,8 @@ class OnlineSteps:
             now.A[unused] = now.A[:, unused] = now.B[unused] = now.idle[unused] = 0
             self.sweeper.catch_up(unused[0], unused[-1] + 1)
         self.problem.refresh()
-        return total_objective(self.problem, codes) / n
+        bounds = pairwise(accumulate(map(len, batches), initial=0))
+        return [total_objective(self.problem, codes, i, j) / (j - i) for i, j in bounds]
 
 
 def coded_batch(problem: Problem, X: Any, rows: Indices, workers: Workers) -> tuple[Floats, Codes]:
@@ -104,23 +117,20 @@ def add_statistics(
     team.map(lambda rows: add(rows.start, rows.stop), shares)
 
 
-def total_objective(problem: Problem, codes: Codes, weights: Floats | None = None) -> float:
-    """Return the sum of a block's elastic-net objectives, with a weight a signal if given."""
-    task, sizes = problem.task, np.abs(codes.values[: codes.starts[-1]])
-    penalties = sizes * (task.lambda1 + task.lambda2 / 2 * sizes)
-    if weights is None:
-        return float(codes.squared_errors.sum() / 2 + penalties.sum())
-    return float(
-        weights @ codes.squared_errors / 2 + weights.repeat(np.diff(codes.starts)) @ penalties
-    )
+def total_objective(problem: Problem, codes: Codes, first: int, last: int) -> float:
+    """Return the sum of the elastic-net objectives of some signals in a block."""
+    task, values = problem.task, codes.values[codes.starts[first] : codes.starts[last]]
+    sizes, errors = np.abs(values), codes.squared_errors[first:last]
+    return float(errors.sum() / 2 + (sizes * (task.lambda1 + task.lambda2 / 2 * sizes)).sum())
 
 
 def mean_objective(problem: Problem, X: Any, n_threads: int | None) -> float:
     """Return the mean elastic-net objective of the rows of ``X``."""
-    totals = problem.map_blocks(
-        X, lambda _, codes: total_objective(problem, codes), None, n_threads
-    )
-    return sum(totals) / len(X)
+
+    def total(rows: slice, codes: Codes) -> float:
+        return total_objective(problem, codes, 0, rows.stop - rows.start)
+
+    return sum(problem.map_blocks(X, total, None, n_threads)) / len(X)
 
 
 def draw_atoms(

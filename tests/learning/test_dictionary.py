@@ -1,5 +1,6 @@
 import time
 from contextlib import nullcontext
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from tddl_nb import DictionaryLearner, is_exact, sparse_encode
 from tddl_nb.base.threads import Workers
 from tddl_nb.learning import sweep
+from tddl_nb.learning.defaults import shuffled_batches
 from tddl_nb.learning.lagrange_dual import best_dictionary
 from tests import naive
 
@@ -56,6 +58,28 @@ def test_online_steps_are_damped_block_coordinate_passes_whose_atoms_are_average
     mean = np.average(iterates, axis=0, weights=np.diff(np.arange(5) ** 3))
     mean *= (np.linalg.norm(D, axis=1) / np.linalg.norm(mean, axis=1))[:, None]
     assert_allclose(learner.components_, mean, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "n_atoms, n_batches, paired", [(11, 31, True), (11, 8, True), (10, 31, False), (11, 7, False)]
+)
+def test_late_batches_share_an_update_if_there_are_many_atoms(n_atoms, n_batches, paired):
+    D, A, B, mean, objectives = PLANTED[:n_atoms], 0, 0, 0, []
+    learner = DictionaryLearner(dict_init=D, lambda1=0.2, batch_size=40, n_steps=29, random_state=0)
+    signals = np.random.default_rng(0).normal(size=(40 * n_batches, 16))
+    batches = list(shuffled_batches(len(signals), 40, learner.fit(signals).seed_, range(29)))
+    for s, t in pairwise([*range(25), 26, 28, 29] if paired else range(30)):
+        batch = signals[np.concatenate(batches[s:t])]
+        codes, kept = sparse_encode(batch, D, 0.2), (s / t) ** 32
+        objectives += [naive.objective(x, D, a, 0.2, 0) for x, a in zip(batch, codes, strict=True)]
+        weighted = (1 - kept) / len(batch) * codes.T
+        A, B = kept * A + weighted @ codes, kept * B + weighted @ batch
+        damping = 2 * np.sum((batch - codes @ D) ** 2) / len(batch) ** 2
+        D = naive.block_coordinate_pass(D, A, B, False, damping, 1.5)
+        mean = mean + (t**3 - s**3) * D
+    mean *= (np.linalg.norm(D, axis=1) / np.linalg.norm(mean, axis=1))[:, None]
+    assert_allclose(learner.components_, mean, atol=1e-8)
+    assert_allclose(learner.history_["objective"], np.reshape(objectives, (29, 40)).mean(axis=1))
 
 
 def test_long_signals_give_the_same_atoms_however_threads_share_the_work():

@@ -1,8 +1,9 @@
 """Benchmarks of the learners against SPAMS."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,16 @@ from tddl_nb.book.bench.workloads import Workload
 SIGNALS_SEEN = 40_000  # by SPAMS, which sets the objective to reach
 BATCH_SIZE = 512  # our default
 JUDGED = 1000  # held-out signals
-LADDER = np.geomspace(10, 320, 31).astype(int).tolist()  # the numbers of steps that we try
+LADDER = np.geomspace(10, 320, 31).astype(int).tolist()  # steps to try, before a finer search
 STEPS = 150
+
+
+def steps_to_reach(target: float, objective: Callable[[int], float]) -> int:
+    """Climb the ladder until the objective is reached; then try each step since the last rung."""
+    for below, rung in pairwise([0, *LADDER]):
+        if objective(rung) <= target:
+            return next(n for n in range(below + 1, rung + 1) if objective(n) <= target)
+    return LADDER[-1]
 
 
 def dictionary_rows(workload: Workload, thread_counts: list[int]) -> Iterator[Row]:
@@ -50,7 +59,7 @@ def dictionary_rows(workload: Workload, thread_counts: list[int]) -> Iterator[Ro
         train = {0: lambda: learned.append(spams().trainDL(X.T, D=first.T, **options, **steps))}
         theirs = fastest(train, 1)[0]
         target = -learner(learned[0].T, 0).score(held_out)
-        needed = next((n for n in LADDER if objective(n) <= target), LADDER[-1])
+        needed = steps_to_reach(target, objective)
         counts = [needed] + [SIGNALS_SEEN // BATCH_SIZE] * (batch_size == BATCH_SIZE)
         ours = {n: partial(learner, first, n, threads) for n in counts}
         before, after = fastest(ours, 1), fastest(train | ours, 3)
