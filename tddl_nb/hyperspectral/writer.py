@@ -2,7 +2,6 @@
 
 import errno
 import math
-import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -19,6 +18,7 @@ from tddl_nb.hyperspectral.cube import Cube
 from tddl_nb.hyperspectral.cube_files import as_cube
 from tddl_nb.hyperspectral.envi import DATA_SUFFIXES, STORED_AXES, data_beside, header_beside
 from tddl_nb.hyperspectral.header import format_header, format_list
+from tddl_nb.hyperspectral.row_writer import RowWriter
 
 OTHER_FORMATS = (".tif", ".tiff", ".png", ".jpg", ".npy", ".npz", ".mat", ".csv", ".nc", ".h5")
 TYPE_CODES = {
@@ -98,7 +98,7 @@ def envi_writer(
             "Write to another disk, or make the result smaller.",
         )
     with _pair_written_aside(header_path, format_header(header), data_path) as file:
-        rows = _RowWriter(file, shape, dtype.newbyteorder("<"), interleave.lower())
+        rows = RowWriter(file, shape, dtype.newbyteorder("<"), interleave.lower())
 
         def append(block: np.ndarray) -> None:
             if class_names is not None and not 0 <= block.min() <= block.max() < len(class_names):
@@ -181,39 +181,6 @@ def write_envi(
         for block in cube.blocks(description="Writing"):
             append(block.data if class_names is None else np.nan_to_num(block.data))
     return output_paths(out)[0]
-
-
-class _RowWriter:
-    """Puts rows in place by plain writes: a memory map would crash on a full disk."""
-
-    def __init__(
-        self, file: BinaryIO, shape: tuple[int, ...], dtype: np.dtype, interleave: str
-    ) -> None:
-        self.file, self.shape, self.dtype, self.interleave = file, shape, dtype, interleave
-        self.written = 0
-
-    def append(self, block: np.ndarray) -> None:
-        block = block[..., None] if block.ndim == 2 else block
-        n_rows, n_columns, _ = self.shape
-        if block.shape[1:] != self.shape[1:] or self.written + len(block) > n_rows:
-            raise ValueError(
-                f"A block of shape {block.shape} does not fit an image of {self.shape}."
-            )
-        block = block.transpose(STORED_AXES[self.interleave])
-        with np.errstate(invalid="ignore"):
-            stored = np.ascontiguousarray(block, dtype=self.dtype)
-        if self.dtype.kind != "f" and not np.array_equal(stored, block):
-            raise ValueError(f"{self.dtype.name} cannot hold these values. Pass dtype='float32'.")
-        if self.interleave == "bsq":
-            for band, plane in enumerate(stored):
-                self.file.seek((band * n_rows + self.written) * n_columns * self.dtype.itemsize)
-                self.file.write(plane.data)
-        else:
-            self.file.write(stored.data)
-        self.written += stored.shape[STORED_AXES[self.interleave].index(0)]
-        if self.written == n_rows:  # a full disk must show before any name changes
-            self.file.flush()
-            os.fsync(self.file.fileno())
 
 
 def _layout_fields(shape: tuple[int, ...], dtype: np.dtype, interleave: str) -> dict[str, Any]:

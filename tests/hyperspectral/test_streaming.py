@@ -57,14 +57,14 @@ def test_too_small_a_disk_is_refused_before_any_work(stream, tmp_path, monkeypat
 @pytest.mark.parametrize("error", [OSError("No space left on device"), KeyboardInterrupt()])
 def test_a_full_disk_or_ctrl_c_halfway_changes_nothing(stream, error, tmp_path, monkeypatch):
     stream(SMALL, tmp_path / "out.hdr")
-    before, append = snapshot(tmp_path), writer._RowWriter.append
+    before, append = snapshot(tmp_path), writer.RowWriter.append
 
     def append_half(self, block):
         if self.written > 15:
             raise error
         append(self, block)
 
-    monkeypatch.setattr(writer._RowWriter, "append", append_half)
+    monkeypatch.setattr(writer.RowWriter, "append", append_half)
     with pytest.raises(type(error)):
         stream(TALL, tmp_path / "out.hdr")
     assert snapshot(tmp_path) == before

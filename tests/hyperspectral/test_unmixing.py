@@ -159,6 +159,7 @@ def test_a_result_too_large_for_memory_is_refused():
 
 def test_streaming_memory_does_not_grow_with_the_cube(tmp_path, monkeypatch):
     monkeypatch.setattr(cube_module, "BLOCK_VALUES", 30_000)
+    monkeypatch.setattr("tddl_nb.hyperspectral.row_writer.HELD_BYTES", 30_000)
     peaks = []
     for repeats in (10, 10, 100):  # the first run also compiles
         source = save_envi(tmp_path / "in", np.tile(PIXELS, (repeats, 20, 1)).astype("f4"))

@@ -1,0 +1,55 @@
+"""Putting the rows of an image in their places in a raw file."""
+
+import os
+from typing import BinaryIO
+
+import numpy as np
+
+from tddl_nb.hyperspectral.envi import STORED_AXES
+
+CACHED_VALUES = 2**17  # that are put in the file's order at a time, so that they stay in the cache
+HELD_BYTES = 2**25  # gathered for bsq, which takes a write for each band; short ones are slow
+
+
+class RowWriter:
+    """Uses plain writes, since a memory map would crash on a full disk."""
+
+    def __init__(
+        self, file: BinaryIO, shape: tuple[int, ...], dtype: np.dtype, interleave: str
+    ) -> None:
+        self.file, self.shape, self.dtype, self.by_band = file, shape, dtype, interleave == "bsq"
+        axes, row_size = STORED_AXES[interleave], max(shape[1] * shape[2], 1)
+        self._step = 1 + CACHED_VALUES // row_size
+        most = 1 + HELD_BYTES // (row_size * dtype.itemsize) if self.by_band else self._step
+        room = min(most, shape[0]), *shape[1:]
+        self._stored = np.empty([room[axis] for axis in axes], dtype)
+        self._rows = self._stored.transpose(np.argsort(axes))
+        self.written = self._held = 0  # rows: all so far, and those not yet in the file
+
+    @np.errstate(invalid="ignore")
+    def append(self, block: np.ndarray) -> None:
+        block = block[..., None] if block.ndim == 2 else block
+        if block.shape[1:] != self.shape[1:] or self.written + len(block) > self.shape[0]:
+            raise ValueError(
+                f"A block of shape {block.shape} does not fit an image of {self.shape}."
+            )
+        if self.dtype.kind != "f" and not np.array_equal(block.astype(self.dtype), block):
+            raise ValueError(f"{self.dtype.name} cannot hold these values. Pass dtype='float32'.")
+        while n := min(len(block), self._step, len(self._rows) - self._held):
+            self._rows[self._held : self._held + n], block = block[:n], block[n:]
+            self.written, self._held = self.written + n, self._held + n
+            if self._held == len(self._rows) or self.written == self.shape[0]:
+                self._write_held()
+        if self.written == self.shape[0]:  # a full disk must show before any name changes
+            self.file.flush()
+            os.fsync(self.file.fileno())
+
+    def _write_held(self) -> None:
+        (n_rows, n_columns, _), first = self.shape, self.written - self._held
+        if self.by_band:
+            for band, plane in enumerate(self._stored):
+                self.file.seek((band * n_rows + first) * n_columns * self.dtype.itemsize)
+                self.file.write(plane[: self._held].data)
+        else:
+            self.file.write(self._stored[: self._held].data)
+        self._held = 0
