@@ -8,7 +8,9 @@ import numpy as np
 from tddl_nb.hyperspectral.envi import STORED_AXES
 
 CACHED_VALUES = 2**17  # that are put in the file's order at a time, so that they stay in the cache
-HELD_BYTES = 2**25  # gathered for bsq, which takes a write for each band; short ones are slow
+#: bsq takes a write for each band, and short ones are slow. So rows are held back until they have
+#: so many bytes in a band, or in all.
+BAND_BYTES, HELD_BYTES = 2**18, 2**25
 
 
 class RowWriter:
@@ -20,7 +22,8 @@ class RowWriter:
         self.file, self.shape, self.dtype, self.by_band = file, shape, dtype, interleave == "bsq"
         axes, row_size = STORED_AXES[interleave], max(shape[1] * shape[2], 1)
         self._step = 1 + CACHED_VALUES // row_size
-        most = 1 + HELD_BYTES // (row_size * dtype.itemsize) if self.by_band else self._step
+        held = min(BAND_BYTES * shape[2], HELD_BYTES)
+        most = 1 + held // (row_size * dtype.itemsize) if self.by_band else self._step
         room = min(most, shape[0]), *shape[1:]
         self._stored = np.empty([room[axis] for axis in axes], dtype)
         self._rows = self._stored.transpose(np.argsort(axes))
