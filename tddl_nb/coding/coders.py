@@ -13,7 +13,7 @@ from tddl_nb.coding.norms import squared_norms
 from tddl_nb.coding.task import fill_gram, fill_symmetric, new_gram
 from tddl_nb.coding.workspace import grown_active_set, grown_codes, new_active_set
 from tddl_nb.kernels.active_set import Method, Status, Task
-from tddl_nb.kernels.block import ENCODERS, NEW, Codes
+from tddl_nb.kernels.block import ENCODERS, Codes
 from tddl_nb.kernels.jit import Floats, read_only
 from tddl_nb.kernels.lines import BROAD
 from tddl_nb.kernels.packs import WIDTH
@@ -60,17 +60,17 @@ class Coder:
         ``X`` is a block of the user's signals, which starts at their ``first_row``.
         """
         task, thread = self.task, threading.get_ident()
-        active, C = self._spare.pop(thread, None) or (new_active_set(task, self.gram), X[:0])
+        spare = self._spare.pop(thread, None)  # kept only from a block that was finished
+        active, C = spare or (new_active_set(task, self.gram), X[:0])
         if len(C) < len(X):
             C = padded_zeros(len(X), len(task.norms))
-        block, now = C[: len(X)], active.now
+        block = C[: len(X)]
         if (energies := self._correlate(X, first_row, block)) is None:
-            self._spare[thread] = active, C
             return codes, done
-        encode = ENCODERS[task.method == Method.LASSO, task.unit > 0]
-        given = X if task.unit else init
+        kernel = ENCODERS[task.method == Method.LASSO, task.unit > 0]
+        encode, given = kernel.again() if spare else kernel, X if task.unit else init
         if done:
-            now["signal"] = done
+            active.now["signal"] = done
         while (status := encode(task, active, block, energies, given, codes)) not in _ENDS:
             workers.check()
             if status == Status.ACTIVE_SET_FULL:
@@ -78,9 +78,9 @@ class Coder:
             elif status == Status.OUTPUT_FULL:
                 codes = grown_codes(codes)
         if status == Status.TOO_ROUGH:
-            done, now["signal"], now["phase"], now["weighed"] = now["signal"], 0, NEW, False
+            return codes, active.now["signal"]
         self._spare[thread] = active, C
-        return codes, len(X) if status == Status.DONE else done
+        return codes, len(X)
 
     def _derive(self, workers: Workers) -> None:
         """Compute what this route needs of the dictionary."""

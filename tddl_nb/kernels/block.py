@@ -1,9 +1,8 @@
 """Coding a block of signals, one after the other, in one workspace."""
 
 import math
-from collections.abc import Callable
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,7 +32,7 @@ class Codes(NamedTuple):
     factor_starts: Indices  # (n + 1,) or (0,)
 
 
-def _encoder(with_lars: bool, rounded: bool) -> Callable[..., int]:
+def _encoder(with_lars: bool, rounded: bool) -> Any:
     """Return the kernel for one route. Only the branches that it takes are compiled."""
 
     def encode(

@@ -43,6 +43,15 @@ class _Kernel(CPUDispatcher):
             if collecting:
                 gc.enable()
 
+    def again(self) -> Any:
+        """Return what to call with arguments of types that the kernel has been given before.
+
+        Numba takes microseconds to find the type of a workspace, only to choose among the
+        compiled versions. With one version there is no choice.
+        """
+        only, *others = self.overloads.values()
+        return self if others else only.entry_point
+
     @cached_property
     def _twin(self) -> _Callee:
         return _Callee(self.py_func, {}, self.targetoptions | {"no_cpython_wrapper": True})

@@ -1,6 +1,6 @@
 """What ``"auto"`` chooses. Each rule follows the units of X, so scaling X changes nothing."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -32,9 +32,11 @@ def some_of(n: int, most: int, rng: np.random.Generator) -> Indices:
     return np.arange(n) if n <= most else np.sort(rng.choice(n, most, replace=False))
 
 
-def draw_batches(n: int, size: int, count: int, rng: np.random.Generator) -> Iterable[Indices]:
-    """Return batches of ``size`` sorted, independent draws from ``range(n)``, or else of all."""
-    return [np.arange(n)] * count if n <= size else np.sort(rng.integers(n, size=(count, size)))
+def draw_batches(n: int, size: int, count: int, rng: np.random.Generator) -> Indices:
+    """Return rows of ``size`` sorted, independent draws from ``range(n)``, or else of all."""
+    if n <= size:
+        return np.broadcast_to(np.arange(n), (count, n))
+    return np.sort(rng.integers(n, size=(count, size)))
 
 
 def shuffled_batches(n: int, size: int, seed: int, steps: range) -> Iterator[Indices]:

@@ -70,7 +70,7 @@ class Descent:
         """Yield labelled mini-batches, each with rows of ``X`` for the unsupervised loss."""
         chosen = draw_batches(len(self.samples), self.batch_size, count, rng)
         free = draw_batches(len(self.X) if self.mu else 0, self.batch_size, count, rng)
-        return zip(map(self.samples.__getitem__, chosen), free, strict=True)
+        return zip(self.samples.batches(chosen), free, strict=True)
 
     def gradient(self, problem: Problem, workers: Workers) -> Gradient:
         """Return a gradient of zero, for the mini-batches that ``draw`` gives."""

@@ -10,7 +10,7 @@ from tddl_nb.coding.workspace import new_codes
 from tddl_nb.kernels.block import Codes
 from tddl_nb.kernels.cholesky import SPARE_ROWS
 from tddl_nb.kernels.jit import Floats, Indices
-from tddl_nb.kernels.padding import padded, padded_rows, padded_zeros
+from tddl_nb.kernels.padding import aligned_empty, padded, padded_rows, padded_zeros
 from tddl_nb.kernels.sgd import add_gradients, linear_scores
 from tddl_nb.learning.defaults import take
 from tddl_nb.learning.online import total_objective
@@ -85,12 +85,14 @@ class Gradient:
     def _coded(self, part: int, rows: Indices, free: Indices) -> tuple[Floats, Codes]:
         """Return the signals, and their codes with factors, in the memory of the last step."""
         rows = np.concatenate([rows, free]) if len(free) else rows
-        signals, room = self._rooms.get(part, ((), None))
-        if len(signals) != len(rows):
-            signals, room = None, new_codes(len(rows), True)
-        signals = take(self.X, rows, signals)
-        codes = self.problem.solve(self.coder, signals, self.workers, room=room)
-        self._rooms[part] = signals, codes
+        room, codes = self._rooms.get(part, ((), None))
+        if len(room) < len(rows):
+            room = aligned_empty(len(rows), self.problem.n_features)
+        if codes is None or len(codes.doubtful) != len(rows):  # windows overlap more or less
+            codes = new_codes(len(rows), True)
+        signals = take(self.X, rows, room[: len(rows)])
+        codes = self.problem.solve(self.coder, signals, self.workers, room=codes)
+        self._rooms[part] = room, codes
         return signals, codes
 
 

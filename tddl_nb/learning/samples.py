@@ -1,13 +1,17 @@
 """The labelled samples of a supervised task. A sample is one signal, or a window of signals."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from tddl_nb.base.threads import row_blocks
 from tddl_nb.kernels.jit import Floats, Indices
 from tddl_nb.kernels.losses import Loss, total_loss
+
+GATHERED_VALUES = 2**14  # of several batches at once, which is quicker than one batch at a time
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,13 @@ class Samples:
     def __getitem__(self, chosen: Any) -> Self:
         arrays = self.rows[chosen], self.targets[chosen], self.weights[chosen]
         return type(self)(self.loss, self.n_scores, *arrays)
+
+    def batches(self, chosen: Indices) -> Iterator[Self]:
+        """Yield the samples that each row of ``chosen`` names."""
+        size, width = chosen.shape[1], self.window_size + self.targets.shape[1]
+        for group in row_blocks(len(chosen), 1 + GATHERED_VALUES // (size * width)):
+            gathered = self[chosen[group].ravel()]
+            yield from map(gathered.__getitem__, row_blocks(len(gathered), size))
 
     def signals(self) -> tuple[Indices, Any]:
         """Return the rows to code, and the matrix that pools them (``None`` without windows).
