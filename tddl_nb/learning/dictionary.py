@@ -62,8 +62,8 @@ class DictionaryLearner(ReconstructingMixin, Learner):
         Mini-batches (300 by default) or passes (30).
     batch_size : int
         Signals in a mini-batch. Each pass over ``X`` shuffles it anew. If there are more than a
-        quarter as many atoms, and ``X`` fills eight mini-batches, those after the first 24 are
-        taken in pairs, which share one update of the atoms.
+        quarter as many atoms, later mini-batches share an update of the atoms, in groups that grow
+        to four, or to a fifth of ``X`` if that is less.
     dict_init : array of shape (n_components, n_features), optional
         The first dictionary, projected onto the constraints. By default, random signals.
     checkpoint : path, optional
@@ -228,8 +228,8 @@ class DictionaryLearner(ReconstructingMixin, Learner):
                     objectives.append(batch_step(problem, X, rng, workers))
                     statistics.set_atoms(statistics.latest)
                 else:
-                    partner = islice(batches, int(online.pairs(len(X), self.batch_size, step)))
-                    objectives += online.step(X, [rows, *partner], step)
+                    size = online.group_size(len(X), self.batch_size, step)
+                    objectives += online.step(X, [rows, *islice(batches, size - 1)], step)
                 bar.update(len(objectives) - step)
         publish()
         checkpoint.save(publish, force=True)

@@ -22,9 +22,10 @@ FORGETTING = 31  # after t steps, the codes of step s have weight (s / t)^this: 
 DAMPING = 2  # times the mean squared error, over the batch size, is added to every atom's curvature
 SHARED_SUMS = 2**19  # multiplications in adding a batch that are worth a second thread
 IDLE_SIGNALS = 30  # an atom is redrawn once this many signals for each atom have not used it
-#: Batches go in pairs from this step on, with more atoms than this share of a batch, if the signals
-#: make up so many batches. Two batches of fewer would have too many signals in common.
-PAIRED_FROM, PAIRED_ATOMS, PAIRED_BATCHES = 24, 0.25, 8
+GROUPED_ATOMS = 0.25  # as a share of a batch: with more, several batches share one move
+GROUP_GROWTH = 10  # a group gains a batch after every so many times batch_size / n_atoms steps
+LARGEST_GROUP = 4  # batches
+FEWEST_GROUPS = 5  # in a pass: with few signals, what counts is the number of moves
 
 
 @dataclass
@@ -63,13 +64,15 @@ class OnlineSteps:
         self.positive, self.seed = positive, seed
         self.sweeper = Sweeper(statistics.latest, statistics.A, statistics.B, positive, workers)
 
-    def pairs(self, n_signals: int, batch_size: int, number: int) -> bool:
-        """Return whether step ``number`` and the next share one move of the atoms.
+    def group_size(self, n_signals: int, batch_size: int, number: int) -> int:
+        """Return how many steps, from step ``number`` on, share one move of the atoms.
 
         With many atoms a move costs as much as coding a batch, and is worth that only early on.
         """
-        costly = self.problem.n_atoms > PAIRED_ATOMS * batch_size
-        return costly and number >= PAIRED_FROM and n_signals >= PAIRED_BATCHES * batch_size
+        n_atoms, most = self.problem.n_atoms, n_signals // (FEWEST_GROUPS * batch_size)
+        if n_atoms <= GROUPED_ATOMS * batch_size or most == 0:
+            return 1
+        return min(1 + number * n_atoms // (GROUP_GROWTH * batch_size), most, LARGEST_GROUP)
 
     def step(self, X: Any, batches: list[Indices], number: int) -> list[float]:
         """Code batches, add them to the statistics and move the atoms; return their objectives."""

@@ -21,7 +21,7 @@ from tests.models import CLASSES, FRAME, NAMES, QUICK, X, answers, assert_same
 DESCENT = QUICK | {"n_steps": 30, "batch_size": 8, "dict_init": X[:3]}
 RUNS = {
     "online": (DictionaryLearner(20, n_steps=30, batch_size=30, random_state=0), None),
-    "paired": (DictionaryLearner(20, n_steps=61, batch_size=4, random_state=0), None),
+    "grouped": (DictionaryLearner(20, n_steps=61, batch_size=4, random_state=0), None),
     "dual": (DictionaryLearner(3, method="lagrange_dual", n_steps=8, random_state=0), None),
     "softmax": (TaskDrivenClassifier(**DESCENT, early_stopping=True, average=0.5), NAMES),
     "one_vs_all": (TaskDrivenClassifier(**DESCENT, multiclass="one_vs_all"), CLASSES),

@@ -61,14 +61,22 @@ def test_online_steps_are_damped_block_coordinate_passes_whose_atoms_are_average
 
 
 @pytest.mark.parametrize(
-    "n_atoms, n_batches, paired", [(11, 31, True), (11, 8, True), (10, 31, False), (11, 7, False)]
+    "n_atoms, n_batches, updates",
+    [
+        (20, 31, [*range(20), *range(20, 40, 2), *range(40, 61, 3), *range(61, 71, 4)]),
+        (20, 10, [*range(20), *range(20, 71, 2)]),
+        (11, 14, [*range(37), *range(37, 71, 2)]),
+        (10, 31, range(71)),
+        (20, 9, range(71)),
+        (20, 4, range(71)),
+    ],
 )
-def test_late_batches_share_an_update_if_there_are_many_atoms(n_atoms, n_batches, paired):
+def test_late_batches_share_an_update_if_there_are_many_atoms(n_atoms, n_batches, updates):
     D, A, B, mean, objectives = PLANTED[:n_atoms], 0, 0, 0, []
-    learner = DictionaryLearner(dict_init=D, lambda1=0.2, batch_size=40, n_steps=29, random_state=0)
+    learner = DictionaryLearner(dict_init=D, lambda1=0.2, batch_size=40, n_steps=71, random_state=0)
     signals = np.random.default_rng(0).normal(size=(40 * n_batches, 16))
-    batches = list(shuffled_batches(len(signals), 40, learner.fit(signals).seed_, range(29)))
-    for s, t in pairwise([*range(25), 26, 28, 29] if paired else range(30)):
+    batches = list(shuffled_batches(len(signals), 40, learner.fit(signals).seed_, range(71)))
+    for s, t in pairwise([*updates, 71]):
         batch = signals[np.concatenate(batches[s:t])]
         codes, kept = sparse_encode(batch, D, 0.2), (s / t) ** 32
         objectives += [naive.objective(x, D, a, 0.2, 0) for x, a in zip(batch, codes, strict=True)]
@@ -79,7 +87,7 @@ def test_late_batches_share_an_update_if_there_are_many_atoms(n_atoms, n_batches
         mean = mean + (t**3 - s**3) * D
     mean *= (np.linalg.norm(D, axis=1) / np.linalg.norm(mean, axis=1))[:, None]
     assert_allclose(learner.components_, mean, atol=1e-8)
-    assert_allclose(learner.history_["objective"], np.reshape(objectives, (29, 40)).mean(axis=1))
+    assert_allclose(learner.history_["objective"], np.reshape(objectives, (71, 40)).mean(axis=1))
 
 
 def test_long_signals_give_the_same_atoms_however_threads_share_the_work():
