@@ -27,7 +27,7 @@ class RowWriter:
         room = min(most, shape[0]), *shape[1:]
         self._stored = np.empty([room[axis] for axis in axes], dtype)
         self._rows = self._stored.transpose(np.argsort(axes))
-        self.written = self._held = 0  # rows: all so far, and those not yet in the file
+        self.written = 0  # rows, of which the last may still be held back
 
     @np.errstate(invalid="ignore")
     def append(self, block: np.ndarray) -> None:
@@ -36,23 +36,25 @@ class RowWriter:
             raise ValueError(
                 f"A block of shape {block.shape} does not fit an image of {self.shape}."
             )
-        if self.dtype.kind != "f" and not np.array_equal(block.astype(self.dtype), block):
+        given, block = block, block if self.dtype.kind == "f" else block.astype(self.dtype)
+        if block is not given and not np.array_equal(block, given):
             raise ValueError(f"{self.dtype.name} cannot hold these values. Pass dtype='float32'.")
-        while n := min(len(block), self._step, len(self._rows) - self._held):
-            self._rows[self._held : self._held + n], block = block[:n], block[n:]
-            self.written, self._held = self.written + n, self._held + n
-            if self._held == len(self._rows) or self.written == self.shape[0]:
-                self._write_held()
+        while len(block):
+            held = self.written % len(self._rows)
+            n = min(len(block), self._step, len(self._rows) - held)
+            self._rows[held : held + n], block = block[:n], block[n:]
+            self.written += n
+            if held + n == len(self._rows) or self.written == self.shape[0]:
+                self._write(held + n)
         if self.written == self.shape[0]:  # a full disk must show before any name changes
             self.file.flush()
             os.fsync(self.file.fileno())
 
-    def _write_held(self) -> None:
-        (n_rows, n_columns, _), first = self.shape, self.written - self._held
+    def _write(self, held: int) -> None:
+        (n_rows, n_columns, _), first = self.shape, self.written - held
         if self.by_band:
             for band, plane in enumerate(self._stored):
                 self.file.seek((band * n_rows + first) * n_columns * self.dtype.itemsize)
-                self.file.write(plane[: self._held].data)
+                self.file.write(plane[:held].data)
         else:
-            self.file.write(self._stored[: self._held].data)
-        self._held = 0
+            self.file.write(self._stored[:held].data)
