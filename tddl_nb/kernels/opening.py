@@ -14,20 +14,34 @@ from tddl_nb.kernels.gram import gram_pack
 from tddl_nb.kernels.jit import Floats, kernel
 from tddl_nb.kernels.lines import LINE, line, unit_line, zero_line
 from tddl_nb.kernels.loops import plain_range
-from tddl_nb.kernels.packs import WIDTH, any_greater, full, largest, load, maximum, store, untagged
-from tddl_nb.kernels.scan import CLEAR_VIOLATION, scan_inactive, violations
+from tddl_nb.kernels.packs import (
+    WIDTH,
+    any_greater,
+    full,
+    largest,
+    load,
+    maximum,
+    size,
+    store,
+    tagged,
+    untagged,
+)
+from tddl_nb.kernels.scan import CLEAR_VIOLATION
 
 OPENING_ATOMS = 6 * WIDTH  # the most in a dictionary for which an opening pays
 
 
 @kernel
 def play_opening(task: Task, active: ActiveSet, c: Floats) -> None:
-    """Let up to a line of atoms enter an empty set, for as long as nothing unusual happens."""
+    """Let the most correlated atoms enter an empty set, up to a line, while nothing is unusual."""
     now, R, Q, r = active.now, active.factor, active.basis, active.correlations
-    values, signs = zero_line(), zero_line()
-    worst, atom = scan_inactive(task, active, c)
+    values, signs, best = zero_line(), zero_line(), full(0.0)
+    for start in plain_range(0, len(r), WIDTH):
+        store(r, start, load(c, start))
+        best = maximum(tagged(size(load(r, start), task.positive), start), best)
     for k in plain_range(min(LINE, len(active.atoms))):
-        if not worst > CLEAR_VIOLATION * now.scale:
+        highest, atom = untagged(largest(best))
+        if not (highest - task.lambda1) * active.weights[atom] > CLEAR_VIOLATION * now.scale:
             break
         sign, diagonal = math.copysign(1.0, r[atom]), gram_entry(task, active, atom, atom)
         row, squared_pivot = unit_line(k), diagonal
@@ -48,8 +62,7 @@ def play_opening(task: Task, active: ActiveSet, c: Floats) -> None:
                 slopes = slopes - Q[i, atom] * load(Q[i], start)
             store(Q[k], start, scale * slopes)
             store(r, start, load(r, start) - length * slopes)
-            best = maximum(violations(task, active, load(r, start), task.lambda1, start), best)
-        worst, atom = untagged(largest(best))
+            best = maximum(tagged(size(load(r, start), task.positive), start), best)
 
     for i in plain_range(now.k):
         active.weights[active.atoms[i]] = 0.0
