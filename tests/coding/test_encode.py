@@ -73,6 +73,18 @@ def test_the_trace_falls_strictly_to_the_code(form):
     assert len(feature_sign_trace(X[0], D, 0.2, init=trace.codes[-1], **form).targets) == 0
 
 
+def test_a_kept_workspace_always_meets_the_same_types(monkeypatch):
+    """That is what lets a coder skip Numba's look at them."""
+    kernel, coder = coders.ENCODERS[False, False], SparseCoder(D, 1).fit()
+    monkeypatch.setattr(type(kernel), "again", lambda self: self)
+    codes = coder.transform(X)
+    frozen = np.broadcast_to(codes, codes.shape)
+    for init in (np.asfortranarray(codes), codes.astype("f4"), csr_array(codes), frozen):
+        assert_allclose(coder.transform(np.asfortranarray(X), init=init), codes, atol=1e-10)
+    assert_allclose(coder.transform(X[:1]), codes[:1], atol=1e-10)
+    assert len(kernel.signatures) == 1
+
+
 def test_every_kind_of_array_gives_the_same_codes(tmp_path):
     whole, atoms = np.rint(10 * X), np.rint(10 * D)
     expected = sparse_encode(whole, atoms, 20)
