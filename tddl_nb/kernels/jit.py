@@ -50,7 +50,7 @@ class _Kernel(CPUDispatcher):
         compiled versions. With one version there is no choice.
         """
         only, *others = self.overloads.values()
-        return self if others else only.entry_point
+        return self if others else only.entry_point  # type: ignore[attr-defined]
 
     @cached_property
     def _twin(self) -> _Callee:

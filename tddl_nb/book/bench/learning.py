@@ -110,12 +110,12 @@ def task_driven_rows(n_atoms: int, digit: int, threads: int) -> Iterator[Row]:
     yield Row(f"step, {n_atoms} atoms", threads, "step", ours, peer, min(times.values()) / STEPS)
 
     D[:] = model.components_
-    times = fastest(
-        {
-            "ours": partial(model.predict, X),
-            "theirs": lambda: np.where(encode(X) @ model.coef_[0] + model.intercept_ > 0, 1, -1),
-        },
-        5,
-    )
-    ours, theirs = (times[name] / len(X) for name in ("ours", "theirs"))
-    yield Row(f"predict, {n_atoms} atoms", threads, "signal", ours, peer, theirs)
+
+    def their_labels(signals: Any) -> Any:
+        return np.where(encode(signals) @ model.coef_[0] + model.intercept_ > 0, 1, -1)
+
+    for signals in (X, np.tile(X, (10, 1))):
+        times = fastest({f: partial(f, signals) for f in (model.predict, their_labels)})
+        ours, theirs = (time / len(signals) for time in times.values())
+        work = f"predict, {n_atoms} atoms, {len(signals)} signals"
+        yield Row(work, threads, "signal", ours, peer, theirs)
