@@ -11,14 +11,14 @@ from sklearn.base import clone
 
 from tddl_nb import DictionaryLearner, TaskDrivenClassifier, datasets
 from tddl_nb.book.bench.peers import blas_threads, numpy_task_driven_step, spams, spams_lasso
-from tddl_nb.book.bench.timing import Row, fastest
+from tddl_nb.book.bench.timing import REPEATS, Row, fastest
 from tddl_nb.book.bench.workloads import Workload
 
 SIGNALS_SEEN = 40_000  # by SPAMS, which sets the objective to reach
 BATCH_SIZE = 512  # our default
 JUDGED = 1000  # held-out signals
 LADDER = np.geomspace(10, 320, 31).astype(int).tolist()  # steps to try, before a finer search
-STEPS = 150
+STEPS, TURNS = 150, 15  # a turn of so many steps is short, and a few can all be disturbed
 
 
 def steps_to_reach(target: float, objective: Callable[[int], float]) -> int:
@@ -62,7 +62,7 @@ def dictionary_rows(workload: Workload, thread_counts: list[int]) -> Iterator[Ro
         needed = steps_to_reach(target, objective)
         counts = [needed] + [SIGNALS_SEEN // BATCH_SIZE] * (batch_size == BATCH_SIZE)
         ours = {n: partial(learner, first, n, threads) for n in counts}
-        before, after = fastest(ours, 1), fastest(train | ours, 3)
+        before, after = fastest(ours, 1), fastest(train | ours, REPEATS - 1)
         rows = []
         for n in counts:
             times = min(before[n], after[n]), "SPAMS", min(theirs, after[0])
@@ -104,7 +104,7 @@ def task_driven_rows(n_atoms: int, digit: int, threads: int) -> Iterator[Row]:
     rivals: dict[Any, Any] = {blas: partial(their_steps, blas) for blas in {1, threads}}
     start = clone(model).set_params(n_steps=1)  # the checks and the start are no part of a step
     times = fastest(
-        {"start": partial(start.fit, X, y), "ours": partial(model.fit, X, y), **rivals}, 6
+        {"start": partial(start.fit, X, y), "ours": partial(model.fit, X, y), **rivals}, TURNS
     )
     ours, peer = (times.pop("ours") - times.pop("start")) / (STEPS - 1), "SPAMS + NumPy"
     yield Row(f"step, {n_atoms} atoms", threads, "step", ours, peer, min(times.values()) / STEPS)
