@@ -29,6 +29,8 @@ FAULTS = """() => {
 # The theme clips what overflows the article, so look for that as well as for a scroll bar.
 SIDEWAYS = """() => Math.max(...[...document.querySelectorAll('html, .bd-article-container')]
     .map(e => e.scrollWidth - e.clientWidth))"""
+CUT_SOURCE = """() => [...document.querySelectorAll('.cell_output .highlight-python pre')]
+    .filter(e => e.scrollWidth > e.clientWidth + 1).length"""
 
 
 @cache
@@ -65,6 +67,8 @@ def test_every_page_renders(tab, site_url, pages, screenshots, scheme):
             tab.screenshot(path=picture, animations="disabled")
             if (excess := tab.evaluate(SIDEWAYS)) > 1:
                 faults.append(f"{name}: {excess} pixels too wide on a {device}")
+            if device == "desktop" and (n_cut := tab.evaluate(CUT_SOURCE)):
+                faults.append(f"{name}: {n_cut} printed functions are cut off at the right")
     assert not faults, "\n".join(faults)
 
 
